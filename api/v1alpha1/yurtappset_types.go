@@ -1,0 +1,136 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// YurtAppSet runs one workload in each of many node pools: a template, and a
+// patch for each pool.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=yas
+// +kubebuilder:printcolumn:name="READY",type=integer,JSONPath=`.status.readyReplicas`,description="Pods that are ready, in all pools."
+// +kubebuilder:printcolumn:name="WORKLOAD",type=string,JSONPath=`.status.templateType`,description="The kind of the workloads."
+// +kubebuilder:printcolumn:name="POOLS",type=string,JSONPath=`.status.readyPools`,description="Pools that are ready, out of those wanted."
+// +kubebuilder:printcolumn:name="STATUS",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`,description="Why the set is, or is not, ready."
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=`.metadata.creationTimestamp`,description="Time since the set was created."
+type YurtAppSet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says what to run, and where.
+	// +required
+	Spec YurtAppSetSpec `json:"spec"`
+
+	// status says what is running, and what stands in the way.
+	// +optional
+	// +kubebuilder:default={"observedGeneration":-1}
+	Status YurtAppSetStatus `json:"status,omitzero"`
+}
+
+// YurtAppSetList is a list of sets.
+//
+// +kubebuilder:object:root=true
+type YurtAppSetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []YurtAppSet `json:"items"`
+}
+
+// YurtAppSetSpec says what to run, and where.
+type YurtAppSetSpec struct {
+	// selector selects the set's pods, and replaces the template's own selector.
+	// Each workload selects by it and by its pool's name. It cannot be changed.
+	// +required
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="selector is immutable"
+	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="selector must have matchLabels or matchExpressions"
+	Selector *metav1.LabelSelector `json:"selector"`
+
+	// revisionHistoryLimit, when written, is the revisionHistoryLimit of each
+	// workload. A StatefulSet that already exists keeps the one it has.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
+
+	// workloadTemplate is the workload that every pool starts from.
+	// +required
+	WorkloadTemplate WorkloadTemplate `json:"workloadTemplate"`
+
+	// topology lists the pools.
+	// +optional
+	Topology Topology `json:"topology,omitzero"`
+
+	// poolRemoval says what becomes of the workload of a pool that leaves the set.
+	// +optional
+	PoolRemoval PoolRemoval `json:"poolRemoval,omitzero"`
+}
+
+// WorkloadTemplate holds exactly one template. Which one cannot be changed.
+//
+// The templates are raw, not typed: a wrongly typed value in one set must not
+// stop the operator from decoding the list of all sets.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.deploymentTemplate), has(self.statefulSetTemplate)].exists_one(given, given)",message="exactly one of deploymentTemplate and statefulSetTemplate must be set"
+// +kubebuilder:validation:XValidation:rule="has(self.deploymentTemplate) == has(oldSelf.deploymentTemplate) && has(self.statefulSetTemplate) == has(oldSelf.statefulSetTemplate)",message="the kind of workload is immutable; create another set for another kind"
+type WorkloadTemplate struct {
+	// deploymentTemplate is the metadata and spec of a Deployment.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	DeploymentTemplate *runtime.RawExtension `json:"deploymentTemplate,omitempty"`
+
+	// statefulSetTemplate is the metadata and spec of a StatefulSet.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	StatefulSetTemplate *runtime.RawExtension `json:"statefulSetTemplate,omitempty"`
+}
+
+// TemplateType is a kind of workload.
+type TemplateType string
+
+// The kinds of workload.
+const (
+	DeploymentTemplateType  TemplateType = "Deployment"
+	StatefulSetTemplateType TemplateType = "StatefulSet"
+)
+
+// Chosen returns the template that is set, and its kind. It returns nil if none is.
+func (w WorkloadTemplate) Chosen() (*runtime.RawExtension, TemplateType) {
+	switch {
+	case w.DeploymentTemplate != nil:
+		return w.DeploymentTemplate, DeploymentTemplateType
+	case w.StatefulSetTemplate != nil:
+		return w.StatefulSetTemplate, StatefulSetTemplateType
+	}
+	return nil, ""
+}
+
+// PoolRemoval says what becomes of the workload of a pool that leaves the set.
+type PoolRemoval struct {
+	// policy is Delete (if left out), or Orphan, which leaves the workload
+	// running with no owner.
+	// +optional
+	Policy RemovalPolicy `json:"policy,omitempty"`
+
+	// gracePeriod is how long the workload is kept first, such as 30s or 1h30m.
+	// Left out, it is 10m when two or more pools leave and they outnumber those
+	// that stay, and 0s otherwise.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=48
+	// +kubebuilder:validation:Pattern=`^(0|([0-9]{1,5}(\.[0-9]{1,3})?(h|m|s|ms)){1,4})$`
+	GracePeriod *metav1.Duration `json:"gracePeriod,omitempty"`
+}
+
+// RemovalPolicy is what happens to a workload once its grace period is over.
+//
+// +kubebuilder:validation:Enum=Delete;Orphan
+// +kubebuilder:validation:MaxLength=16
+type RemovalPolicy string
+
+// The removal policies.
+const (
+	RemovalDelete RemovalPolicy = "Delete"
+	RemovalOrphan RemovalPolicy = "Orphan"
+)
