@@ -1,0 +1,38 @@
+package names
+
+// Prefix starts every label and annotation key of our own.
+const Prefix = "poolpatch.dev/"
+
+// Labels.
+const (
+	// PoolLabel names the pool, on a workload, in its selector and on its pods.
+	// The key is yurt-app-manager's, so that selectors written for it still work.
+	PoolLabel = "apps.openyurt.io/pool-name"
+	// SetLabel names the set, on a workload. Its value is LabelValue of the set's name.
+	SetLabel = Prefix + "set"
+)
+
+// Annotations that the operator writes on a workload.
+const (
+	// HashAnnotation is the Hash of what was last applied, less the replica count.
+	HashAnnotation = Prefix + "hash"
+	// ReplicasAnnotation is the count that the set last stated, and whether the
+	// operator enforces it: "3", "ceded:3" or "unmanaged".
+	ReplicasAnnotation = Prefix + "replicas"
+	// AbsentSinceAnnotation is when the pool was first seen to have left the set, in RFC 3339.
+	AbsentSinceAnnotation = Prefix + "absent-since"
+)
+
+// Annotations that users write on a set.
+const (
+	// AllowUnknownFieldsAnnotation, when "true", leaves fields that we do not know to the API server.
+	AllowUnknownFieldsAnnotation = Prefix + "allow-unknown-fields"
+)
+
+// Field managers.
+const (
+	// FieldManager owns the fields that the set renders.
+	FieldManager = "poolpatch"
+	// HandOverManager holds a replica count that the operator has stopped managing.
+	HandOverManager = "poolpatch-handover"
+)

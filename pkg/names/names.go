@@ -1,0 +1,73 @@
+// Package names makes the names, label values and hashes that end up on users'
+// objects. Each is a stored format: changing one replaces or rewrites workloads.
+package names
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+)
+
+const (
+	maxName = 63
+	// A StatefulSet's name, with 11 more characters, becomes a label on its pods.
+	maxStatefulSetName = 52
+	suffixLength       = 8
+)
+
+// Workload returns the name of a pool's workload: <set>-<pool>, if that is a
+// valid name for the kind.
+func Workload(kind v1alpha1.TemplateType, set, pool string) string {
+	name := set + "-" + pool
+	limit, validate := maxName, validation.IsDNS1123Subdomain
+	if kind == v1alpha1.StatefulSetTemplateType {
+		limit, validate = maxStatefulSetName, validation.IsDNS1123Label
+	}
+	if len(name) <= limit && len(validate(name)) == 0 {
+		return name
+	}
+	return shorten(limit, set, pool)
+}
+
+// LabelValue returns text if it is a valid label value, and a stand-in for it otherwise.
+func LabelValue(text string) string {
+	if len(validation.IsValidLabelValue(text)) == 0 {
+		return text
+	}
+	return shorten(maxName, text)
+}
+
+// shorten makes a DNS label of the parts. It ends in a hash of the parts as
+// they were, so inputs that differ only in what is cut or cleaned stay apart.
+func shorten(limit int, parts ...string) string {
+	suffix := digest([]byte(strings.Join(parts, "\x00")))[:suffixLength]
+	clean := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(strings.Join(parts, "-")))
+	clean = strings.TrimLeft(clean, "-")
+	clean = strings.TrimRight(clean[:min(len(clean), limit-suffixLength-1)], "-")
+	if clean == "" {
+		return suffix
+	}
+	return clean + "-" + suffix
+}
+
+// Hash returns the value of HashAnnotation for a pool's objects, given as
+// canonical JSON. It starts with its version, so that a later release can tell
+// another way of hashing from another spec.
+func Hash(objects ...[]byte) string { return "v1-" + digest(objects...)[:20] }
+
+func digest(parts ...[]byte) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		sum.Write(part)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}

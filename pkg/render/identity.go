@@ -1,0 +1,94 @@
+package render
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/overlay"
+	"github.com/poolpatch/poolpatch/pkg/schema"
+)
+
+// The workload and its pods both carry the selector's labels.
+var labelPaths = [][]string{{"metadata", "labels"}, {"spec", "template", "metadata", "labels"}}
+
+func (r *renderer) selectorLabels(pool string) map[string]string {
+	return labels.Merge(r.set.Spec.Selector.MatchLabels, labels.Set{names.PoolLabel: pool})
+}
+
+func (r *renderer) selectorObject(matchLabels map[string]string) overlay.Object {
+	return toObject(&metav1.LabelSelector{MatchLabels: matchLabels, MatchExpressions: r.set.Spec.Selector.MatchExpressions})
+}
+
+// checkSelector refuses a layer that changed the selector. To repeat the set's is no change.
+func (d *draft) checkSelector(source Source, patched overlay.Object) {
+	got, want := lookup(patched, "spec", "selector"), lookup(d.object, "spec", "selector")
+	if !reflect.DeepEqual(got, want) && !reflect.DeepEqual(got, d.selectorObject(d.set.Spec.Selector.MatchLabels)) {
+		d.fail(source, "spec.selector", "cannot be changed or removed: it is the set's selector plus the pool's name")
+	}
+	ensure(patched, "spec")["selector"] = want
+}
+
+// checkSelectorLabels warns of a layer that gives one of the wanted labels another value.
+func (r *renderer) checkSelectorLabels(found *findings, source Source, before, after overlay.Object, wanted map[string]string) {
+	for _, path := range labelPaths {
+		old, current := lookup(before, path...), lookup(after, path...)
+		for _, key := range slices.Sorted(maps.Keys(wanted)) {
+			if current[key] != old[key] && current[key] != nil && current[key] != wanted[key] {
+				found.warn(source, schema.Fields(path...).Field(key).String(), "stays %q, which the selector needs", wanted[key])
+			}
+		}
+	}
+}
+
+// podProblems finds what would leave the workload with no pods of its own.
+func (d *draft) podProblems() []overlay.Problem {
+	var problems []overlay.Problem
+	if len(listAt(podSpec(d.object), "containers")) == 0 {
+		problems = append(problems, overlay.Problem{Path: "spec.template.spec.containers", Message: "needs at least one container"})
+	}
+	podLabels := labels.Set{}
+	for key, value := range lookup(d.object, "spec", "template", "metadata", "labels") {
+		podLabels[key], _ = value.(string)
+	}
+	maps.Copy(podLabels, d.labels)
+	if !d.selector.Matches(podLabels) {
+		problems = append(problems, overlay.Problem{Path: "spec.template.metadata.labels", Message: "do not match the set's selector, " + d.selector.String()})
+	}
+	return problems
+}
+
+func (d *draft) identify(name string) {
+	d.object["apiVersion"], d.object["kind"] = d.kind.ToAPIVersionAndKind()
+	metadata := ensure(d.object, "metadata")
+	metadata["name"] = name
+	for _, path := range labelPaths {
+		target := ensure(d.object, path...)
+		for key, value := range d.labels {
+			target[key] = value
+		}
+	}
+	ensure(metadata, "labels")[names.SetLabel] = names.LabelValue(d.set.Name)
+}
+
+// own puts the object in the set's namespace, and makes the set its controller.
+// A set read from a file has no UID to refer to.
+func (r *renderer) own(object overlay.Object) {
+	if r.set.Namespace != "" {
+		ensure(object, "metadata")["namespace"] = r.set.Namespace
+	}
+	if r.set.UID == "" {
+		return
+	}
+	ensure(object, "metadata")["ownerReferences"] = []any{toObject(&metav1.OwnerReference{
+		APIVersion: cmp.Or(r.set.APIVersion, v1alpha1.GroupVersion.String()),
+		Kind:       v1alpha1.Kind, Name: r.set.Name, UID: r.set.UID,
+		Controller: new(true), BlockOwnerDeletion: new(true),
+	})}
+}
