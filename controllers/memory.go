@@ -1,0 +1,62 @@
+package controllers
+
+import (
+	"maps"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/apply"
+	"github.com/poolpatch/poolpatch/internal/status"
+	"github.com/poolpatch/poolpatch/pkg/render"
+)
+
+// memory is what one set's passes keep for each other. It only saves work:
+// whatever must survive a restart is in the cluster. A set has one pass at a
+// time, so it needs no lock.
+type memory struct {
+	uid     types.UID
+	objects apply.Memory
+	status  status.Memory
+
+	// rendered is the result for this generation and these annotations.
+	rendered    *render.Result
+	generation  int64
+	annotations map[string]string
+}
+
+// render renders the set, unless it is as it was. Most passes are for a workload's status.
+func (m *memory) render(set *v1alpha1.YurtAppSet) *render.Result {
+	if m.rendered == nil || m.generation != set.Generation || !maps.Equal(m.annotations, set.Annotations) {
+		m.rendered, m.generation = render.Render(render.Input{Set: set}), set.Generation
+	}
+	m.annotations = set.Annotations
+	return m.rendered
+}
+
+type memories struct {
+	mu   sync.Mutex
+	sets map[client.ObjectKey]*memory
+}
+
+func (m *memories) of(set *v1alpha1.YurtAppSet) *memory {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	key := client.ObjectKeyFromObject(set)
+	if known := m.sets[key]; known != nil && known.uid == set.UID {
+		return known
+	}
+	if m.sets == nil {
+		m.sets = map[client.ObjectKey]*memory{}
+	}
+	m.sets[key] = &memory{uid: set.UID}
+	return m.sets[key]
+}
+
+func (m *memories) forget(key client.ObjectKey) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.sets, key)
+}

@@ -1,0 +1,118 @@
+package controllers
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/apply"
+	"github.com/poolpatch/poolpatch/internal/status"
+	"github.com/poolpatch/poolpatch/internal/workload"
+	"github.com/poolpatch/poolpatch/pkg/names"
+)
+
+const (
+	// controllerIndex finds objects by the UID of their controller.
+	controllerIndex = "controller"
+	// statusDelay gathers the status changes of many workloads into one pass.
+	statusDelay = 200 * time.Millisecond
+	setsAtOnce  = 8
+	passTimeout = 10 * time.Minute
+)
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+// Setup adds the reconciler to a manager whose cache has CacheOptions.
+func Setup(ctx context.Context, manager ctrl.Manager) error {
+	r := &YurtAppSetReconciler{
+		client:  manager.GetClient(),
+		applier: apply.New(manager.GetClient(), manager.GetAPIReader()),
+		status:  &status.Writer{Client: manager.GetClient(), Events: manager.GetEventRecorder(names.FieldManager)},
+	}
+	watches := ctrl.NewControllerManagedBy(manager).
+		WithOptions(controller.Options{MaxConcurrentReconciles: setsAtOnce, ReconciliationTimeout: passTimeout}).
+		For(&v1alpha1.YurtAppSet{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		Watches(&autoscalingv2.HorizontalPodAutoscaler{}, handler.EnqueueRequestsFromMapFunc(r.setOfScaleTarget), builder.WithPredicates(retargeted))
+	for _, kind := range workload.Kinds() {
+		if err := manager.GetFieldIndexer().IndexField(ctx, kind, controllerIndex, controllerUID); err != nil {
+			return err
+		}
+		watches = watches.Watches(kind, wakeOwner)
+	}
+	return watches.Complete(r)
+}
+
+func controllerUID(object client.Object) []string {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		return []string{string(owner.UID)}
+	}
+	return nil
+}
+
+// owningSet returns the set that controls an object, if one does.
+func owningSet(object client.Object) []ctrl.Request {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == v1alpha1.Kind {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: owner.Name}}}
+	}
+	return nil
+}
+
+// wakeOwner starts a pass at once for what may need mending, and a little later for mere progress.
+var wakeOwner = handler.Funcs{
+	CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { wake(q, statusDelay, e.Object) },
+	DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { wake(q, 0, e.Object) },
+	UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+		delay := statusDelay
+		if e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) {
+			delay = 0
+		}
+		wake(q, delay, e.ObjectOld, e.ObjectNew)
+	},
+}
+
+func wake(q queue, delay time.Duration, objects ...client.Object) {
+	for _, object := range objects {
+		for _, request := range owningSet(object) {
+			q.AddAfter(request, delay)
+		}
+	}
+}
+
+var retargeted = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return scaleTarget(e.ObjectOld) != scaleTarget(e.ObjectNew)
+}}
+
+func scaleTarget(autoscaler client.Object) autoscalingv2.CrossVersionObjectReference {
+	return autoscaler.(*autoscalingv2.HorizontalPodAutoscaler).Spec.ScaleTargetRef
+}
+
+func (r *YurtAppSetReconciler) setOfScaleTarget(ctx context.Context, autoscaler client.Object) []ctrl.Request {
+	target := scaleTarget(autoscaler)
+	var object client.Object
+	switch v1alpha1.TemplateType(target.Kind) {
+	case v1alpha1.DeploymentTemplateType:
+		object = &appsv1.Deployment{}
+	case v1alpha1.StatefulSetTemplateType:
+		object = &appsv1.StatefulSet{}
+	default:
+		return nil
+	}
+	// If the workload is not in the cache yet, its arrival will start the pass.
+	if r.client.Get(ctx, client.ObjectKey{Namespace: autoscaler.GetNamespace(), Name: target.Name}, object, client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	return owningSet(object)
+}

@@ -1,0 +1,180 @@
+package apply
+
+import (
+	"maps"
+	"reflect"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Memory is what one set's passes tell each other. It saves requests and paces
+// retries; nothing in it is needed to be correct, so a restart may lose it.
+// The zero value is ready to use.
+type Memory struct {
+	mu      sync.Mutex
+	records map[string]*record
+}
+
+func (m *Memory) of(name string) *record {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.records == nil {
+		m.records = map[string]*record{}
+	}
+	if m.records[name] == nil {
+		m.records[name] = &record{}
+	}
+	return m.records[name]
+}
+
+// Keep forgets every object but those for which keep is true.
+func (m *Memory) Keep(keep func(name string) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.records, func(name string, _ *record) bool { return !keep(name) })
+}
+
+// record is the memory of one object. Only one goroutine uses it at a time.
+type record struct {
+	// written is the resourceVersion of our last write.
+	written string
+
+	// The verdict: with applied wanted, an object like seen needs no write, though
+	// it differs from the manifest as tolerated says.
+	applied   version
+	seen      snapshot
+	tolerated []difference
+
+	// The last attempt, if it must not be repeated before its outcome's RetryAt.
+	last     attempt
+	outcome  Outcome
+	failures int
+
+	// The last small write that succeeded, and the resourceVersion that prompted it.
+	changed     attempt
+	changedFrom string
+
+	heals    int
+	lastHeal time.Time
+}
+
+// snapshot changes whenever a field that we may own does, and not with the status.
+type snapshot struct {
+	uid, controller     types.UID
+	generation          int64
+	labels, annotations map[string]string
+	finalizers          int
+}
+
+func snapshotOf(live client.Object) snapshot {
+	s := snapshot{
+		uid: live.GetUID(), generation: live.GetGeneration(),
+		labels: live.GetLabels(), annotations: live.GetAnnotations(), finalizers: len(live.GetFinalizers()),
+	}
+	if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
+		s.controller = owner.UID
+	}
+	return s
+}
+
+func (s snapshot) equal(other snapshot) bool {
+	return s.uid == other.uid && s.controller == other.controller && s.generation == other.generation &&
+		s.finalizers == other.finalizers && maps.Equal(s.labels, other.labels) && maps.Equal(s.annotations, other.annotations)
+}
+
+// attempt identifies a try at one write to one state of an object.
+type attempt struct {
+	what       string
+	version    version
+	uid        types.UID
+	generation int64
+}
+
+func attemptAt(want Want, cached client.Object) attempt {
+	if cached == nil {
+		return attempt{version: want.version()}
+	}
+	return attempt{version: want.version(), uid: cached.GetUID(), generation: cached.GetGeneration()}
+}
+
+// isAheadOf reports whether the cache has yet to see our last write.
+func (r *record) isAheadOf(cached client.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(r.written, cached.GetResourceVersion())
+	return err == nil && order > 0
+}
+
+func (r *record) settled(want Want, cached client.Object) bool {
+	return cached != nil && cached.GetDeletionTimestamp() == nil &&
+		r.applied == want.version() && !r.isAheadOf(cached) && r.seen.equal(snapshotOf(cached))
+}
+
+func (r *record) accept(want Want, live client.Object, tolerated []difference) {
+	r.applied, r.seen, r.tolerated = want.version(), snapshotOf(live), tolerated
+}
+
+// tolerates reports whether the verdict covers these differences. It lapses with
+// the generation, since the cache cannot show fields that are newer than our types.
+func (r *record) tolerates(want Want, live client.Object, differences []difference) bool {
+	return r.applied == want.version() && r.seen.uid == live.GetUID() && r.seen.generation == live.GetGeneration() &&
+		reflect.DeepEqual(r.tolerated, differences)
+}
+
+func (r *record) remember(want Want, cached client.Object, outcome Outcome) {
+	if r.last.version != want.version() {
+		r.failures = min(r.failures, 1)
+	}
+	r.last, r.outcome = attemptAt(want, cached), Outcome{}
+	if !outcome.RetryAt.IsZero() {
+		r.outcome = outcome
+	}
+}
+
+// resting returns the last outcome again, if it is too soon to repeat the same attempt.
+func (r *record) resting(want Want, cached client.Object, now time.Time) (Outcome, bool) {
+	return r.restingAfter(attemptAt(want, cached), cached, now)
+}
+
+func (r *record) restingAfter(next attempt, cached client.Object, now time.Time) (Outcome, bool) {
+	outcome := r.outcome
+	if outcome.Live != nil && cached != nil {
+		outcome.Live = cached
+	}
+	return outcome, r.last == next && now.Before(outcome.RetryAt)
+}
+
+const (
+	firstRetry = 250 * time.Millisecond
+	lastRetry  = 30 * time.Second
+
+	// Healing is immediate a few times, for people. It then slows down, for controllers.
+	freeHeals    = 5
+	firstHeal    = time.Second
+	slowestHeal  = 5 * time.Minute
+	healsForgive = 10 * time.Minute
+)
+
+func doubled(first, most time.Duration, times int) time.Duration {
+	return min(first<<min(times, 20), most)
+}
+
+func retryDelay(failures int) time.Duration { return doubled(firstRetry, lastRetry, failures-1) }
+
+func (r *record) nextHeal() time.Time {
+	if r.heals < freeHeals {
+		return time.Time{}
+	}
+	return r.lastHeal.Add(doubled(firstHeal, slowestHeal, r.heals-freeHeals))
+}
+
+func (r *record) countHeal(now time.Time) {
+	if now.Sub(r.lastHeal) > healsForgive {
+		r.heals = 0
+	}
+	r.heals++
+	r.lastHeal = now
+}

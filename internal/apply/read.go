@@ -1,0 +1,139 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/workload"
+	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/render"
+)
+
+// errOvertaken means that what a write was based on is no longer so. The change
+// that overtook it will start another pass.
+var errOvertaken = errors.New("it changed while it was being written")
+
+// stillCurrent stops a long pass as soon as the cache shows its set being deleted.
+func (p *Pass) stillCurrent(ctx context.Context) error {
+	var set v1alpha1.YurtAppSet
+	err := p.cached.Get(ctx, client.ObjectKeyFromObject(p.set), &set, client.UnsafeDisableDeepCopy)
+	return p.sameSet(&set, err)
+}
+
+// readSet asks the API server whether the set is as the cache showed it. That
+// is worth a request before anything is created, taken over or removed.
+func (p *Pass) readSet(ctx context.Context) error {
+	kind, err := p.cached.GroupVersionKindFor(p.set)
+	if err != nil {
+		return err
+	}
+	var set metav1.PartialObjectMetadata
+	set.SetGroupVersionKind(kind)
+	if err := p.sameSet(&set, p.server.Get(ctx, client.ObjectKeyFromObject(p.set), &set)); err != nil {
+		return err
+	}
+	if set.Generation != p.set.Generation {
+		return errOvertaken
+	}
+	return nil
+}
+
+func (p *Pass) sameSet(set client.Object, readErr error) error {
+	if client.IgnoreNotFound(readErr) != nil {
+		return fmt.Errorf("reading the set: %w", readErr)
+	}
+	if set.GetUID() != p.set.UID || set.GetDeletionTimestamp() != nil {
+		return errOvertaken
+	}
+	return nil
+}
+
+// listNames returns the name of every workload of the set's kind in its namespace, ours or not.
+func (p *Pass) listNames(ctx context.Context) (map[string]bool, error) {
+	_, kind := p.set.Spec.WorkloadTemplate.Chosen()
+	taken := map[string]bool{}
+	for next := ""; ; {
+		var page metav1.PartialObjectMetadataList
+		page.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind(string(kind) + "List"))
+		if err := p.server.List(ctx, &page, client.InNamespace(p.set.Namespace), client.Limit(250), client.Continue(next)); err != nil {
+			return nil, fmt.Errorf("checking that the name is free: %w", err)
+		}
+		for i := range page.Items {
+			taken[page.Items[i].Name] = true
+		}
+		if next = page.Continue; next == "" {
+			return taken, nil
+		}
+	}
+}
+
+// lookUp reads an object from the API server, or returns nil if there is none.
+// The cache cannot say that a name is free: it lags, and holds only our objects.
+func (p *Pass) lookUp(ctx context.Context, object render.Object) (client.Object, error) {
+	if p.takenNames != nil {
+		if taken, err := p.takenNames(); err != nil || !taken[object.Name] {
+			return nil, err
+		}
+	}
+	live, err := p.newObject(object)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.server.Get(ctx, client.ObjectKeyFromObject(live), live); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return live, nil
+}
+
+// newObject returns an empty typed object with the kind and name of a rendered one.
+func (p *Pass) newObject(object render.Object) (client.Object, error) {
+	empty, err := p.cached.Scheme().New(object.Kind)
+	if err != nil {
+		return nil, err
+	}
+	typed := empty.(client.Object)
+	typed.SetNamespace(p.set.Namespace)
+	typed.SetName(object.Name)
+	return typed, nil
+}
+
+// readWhole reads the live object with what the cache leaves out: its managers,
+// and any fields that are newer than our types.
+func (t *task) readWhole(ctx context.Context) (*unstructured.Unstructured, error) {
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(t.want.Object.Kind)
+	if err := t.server.Get(ctx, client.ObjectKeyFromObject(t.Live), live); err != nil {
+		return nil, err
+	}
+	if live.GetUID() != t.Live.GetUID() {
+		return nil, errOvertaken
+	}
+	return live, nil
+}
+
+// foreign returns a NameConflict, unless the object is one that a set of this
+// name made for this pool, and that has since lost its owner.
+func (p *Pass) foreign(live client.Object, pool string) *Failure {
+	whose := "was not made by this set"
+	owner := metav1.GetControllerOf(live)
+	// An owner with our name is dead: the set that has the name now is ours.
+	if owner != nil && (owner.Kind != v1alpha1.Kind || owner.Name != p.set.Name) {
+		whose = fmt.Sprintf("belongs to %s %s", owner.Kind, owner.Name)
+	} else if live.GetLabels()[names.SetLabel] == names.LabelValue(p.set.Name) && workload.StateOf(live).Pool == pool {
+		return nil
+	}
+	return &Failure{
+		Reason: v1alpha1.ReasonNameConflict, Lasting: true,
+		Message: fmt.Sprintf("already exists and %s, so it is left alone; delete it, or rename the pool", whose),
+	}
+}

@@ -1,0 +1,95 @@
+package apply
+
+import (
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/render"
+)
+
+// Want is one object that should exist.
+type Want struct {
+	Pool   string
+	Object render.Object
+	Hash   string
+	// Replicas and HistoryLimit are as the set states them, or nil.
+	Replicas, HistoryLimit *int32
+	// Autoscaled is whether a HorizontalPodAutoscaler targets the object.
+	Autoscaled bool
+}
+
+// version differs between two Wants that would be applied differently.
+type version struct {
+	hash       string
+	replicas   int64
+	autoscaled bool
+}
+
+func (w Want) version() version {
+	if w.Replicas == nil {
+		return version{hash: w.Hash, replicas: -1}
+	}
+	return version{w.Hash, int64(*w.Replicas), w.Autoscaled}
+}
+
+// manifest returns what to apply to live, which is nil for a creation. It is
+// the rendered object, but for the few fields that depend on what is there.
+func (w Want) manifest(live client.Object) *unstructured.Unstructured {
+	manifest := w.Object.Decode()
+	spec, _ := manifest.Object["spec"].(map[string]any)
+
+	stamp := w.replicasStamp(live)
+	if !enforced(stamp) {
+		delete(spec, "replicas")
+	}
+	// The renderer has made this map, for the hash.
+	manifest.Object["metadata"].(map[string]any)["annotations"].(map[string]any)[names.ReplicasAnnotation] = stamp
+
+	// The server copies each of these two fields into the other if that is empty.
+	// Unless we own both, the twin brings a removed serviceAccountName back.
+	if pod, _, _ := unstructured.NestedFieldNoCopy(spec, "template", "spec"); pod != nil {
+		if pod := pod.(map[string]any); pod["serviceAccountName"] != nil {
+			pod["serviceAccount"] = pod["serviceAccountName"]
+		}
+	}
+
+	// Older API servers refuse a change to this field of a StatefulSet, and
+	// merely to stop stating it would be a change, back to the default.
+	if limit := historyLimit(live); limit != nil && (spec["revisionHistoryLimit"] != nil || *limit != defaultHistoryLimit) {
+		spec["revisionHistoryLimit"] = int64(*limit)
+	}
+
+	if live != nil {
+		manifest.SetUID(live.GetUID())
+	} else {
+		// Apply is an upsert. A version that nothing has is ignored on creation, and
+		// is a conflict if someone else has taken the name since we looked.
+		manifest.SetResourceVersion("1")
+	}
+	return manifest
+}
+
+const defaultHistoryLimit = 10
+
+func historyLimit(live client.Object) *int32 {
+	if statefulSet, ok := live.(*appsv1.StatefulSet); ok {
+		return statefulSet.Spec.RevisionHistoryLimit
+	}
+	return nil
+}
+
+// Warnings names the rendered values that are not applied to live.
+func (w Want) Warnings(live client.Object) []string {
+	var warnings []string
+	if w.Replicas != nil && w.Autoscaled {
+		warnings = append(warnings, "replicas: a HorizontalPodAutoscaler scales this workload, so the set's count is used only to create it")
+	}
+	if limit := historyLimit(live); limit != nil && w.HistoryLimit != nil && *w.HistoryLimit != *limit {
+		warnings = append(warnings, fmt.Sprintf("revisionHistoryLimit: stays %d, since it is never changed on a live StatefulSet", *limit))
+	}
+	return warnings
+}

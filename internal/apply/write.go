@@ -1,0 +1,81 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolpatch/poolpatch/pkg/names"
+)
+
+const asUs = client.FieldOwner(names.FieldManager)
+
+// conflictBackoff paces a write that needs the object to hold still between a read and itself.
+var conflictBackoff = wait.Backoff{Steps: 20, Duration: 2 * time.Millisecond, Factor: 1.2, Jitter: 1}
+
+// apply applies manifest for real, and makes the result the live object.
+func (t *task) apply(ctx context.Context, manifest *unstructured.Unstructured) error {
+	if err := t.handOver(ctx, manifest); err != nil {
+		return err
+	}
+	result, err := t.newObject(t.want.Object)
+	if err != nil {
+		return err
+	}
+	err = t.send(ctx, manifest, result, asUs, client.ForceOwnership)
+	if apierrors.IsInvalid(err) && t.Live != nil {
+		switch freed, claimErr := t.claimLosers(ctx, manifest); {
+		case claimErr != nil:
+			return claimErr
+		case freed:
+			err = t.send(ctx, manifest, result, asUs, client.ForceOwnership)
+		}
+	}
+	if err != nil {
+		return t.explain(err, manifest)
+	}
+	t.Live = result
+	t.record.written = result.GetResourceVersion()
+	// Whatever the server or its webhooks made of our values is how they should be.
+	return t.accept(manifest)
+}
+
+// send makes one server-side apply, and decodes the answer into result.
+func (t *task) send(ctx context.Context, manifest *unstructured.Unstructured, result client.Object, options ...client.PatchOption) error {
+	patch, err := Patch(manifest.Object)
+	if err != nil {
+		return err
+	}
+	return t.cached.Patch(ctx, result, patch, options...)
+}
+
+// Patch returns a server-side apply of value.
+//
+// The API server reads the body as YAML, which is not quite a superset of JSON:
+// it refuses some characters that JSON leaves bare, and turns U+0085 into a
+// space. client.Apply sends them bare, so we make the body ourselves.
+func Patch(value any) (client.Patch, error) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	var escaped []byte
+	for {
+		at := bytes.IndexFunc(body, func(r rune) bool { return 0x7f <= r && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff })
+		if at < 0 {
+			return client.RawPatch(types.ApplyPatchType, append(escaped, body...)), nil
+		}
+		r, size := utf8.DecodeRune(body[at:])
+		escaped = fmt.Appendf(append(escaped, body[:at]...), `\u%04x`, r)
+		body = body[at+size:]
+	}
+}

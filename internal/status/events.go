@@ -1,0 +1,110 @@
+package status
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/apply"
+)
+
+const (
+	maxNoteBytes = 1024 // The API server's limit.
+	// maxSimilarEvents is how many pools get an event each, before one sums up the rest.
+	maxSimilarEvents = 5
+)
+
+// Change is something that was done to one object.
+type Change struct {
+	Pool, Kind, Name string
+	Action           apply.Action
+	// Object is the object, if it is known.
+	Object client.Object
+	Detail string
+}
+
+// Announce records events for what a pass did.
+func (w *Writer) Announce(set *v1alpha1.YurtAppSet, changes []Change) {
+	byAction := map[apply.Action][]Change{}
+	for _, change := range changes {
+		byAction[change.Action] = append(byAction[change.Action], change)
+	}
+	for _, action := range slices.Sorted(maps.Keys(byAction)) {
+		eventType := corev1.EventTypeNormal
+		if action == apply.Healed {
+			eventType = corev1.EventTypeWarning
+		}
+		var notes []note
+		for _, change := range byAction[action] {
+			text := fmt.Sprintf("pool %s: %s %s %s", change.Pool, verbs[action], change.Kind, change.Name)
+			if change.Detail != "" {
+				text += ": " + change.Detail
+			}
+			notes = append(notes, note{pool: change.Pool, text: text, related: change.Object})
+		}
+		w.record(set, eventType, string(action), notes)
+	}
+}
+
+var verbs = map[apply.Action]string{
+	apply.Created: "created", apply.Updated: "updated", apply.Healed: "put back",
+	apply.Deleted: "deleted", apply.Orphaned: "let go of",
+}
+
+// announceChanges records events for the difference between two statuses, so none is ever repeated.
+func (w *Writer) announceChanges(set *v1alpha1.YurtAppSet, previous, status v1alpha1.YurtAppSetStatus) {
+	before := byName(previous.Pools)
+	news := map[string][]note{}
+	for _, pool := range status.Pools {
+		old := before[pool.Name]
+		switch same := old != nil && old.Phase == pool.Phase && old.Reason == pool.Reason; {
+		case pool.Phase == v1alpha1.PoolFailed && (!same || previous.ObservedGeneration != status.ObservedGeneration && old.Message != pool.Message):
+			news[pool.Reason] = append(news[pool.Reason], note{pool: pool.Name, text: pool.Message})
+		case pool.Phase == v1alpha1.PoolRemoving && !same:
+			news[string(pool.Phase)] = append(news[string(pool.Phase)], note{pool: pool.Name, text: pool.Message})
+		}
+	}
+	for _, warning := range status.Warnings {
+		if !slices.Contains(previous.Warnings, warning) {
+			news["Warning"] = append(news["Warning"], note{text: warning})
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(news)) {
+		w.record(set, corev1.EventTypeWarning, reason, news[reason])
+	}
+
+	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !meta.IsStatusConditionTrue(previous.Conditions, v1alpha1.ConditionReady) {
+		w.record(set, corev1.EventTypeNormal, reasonReady, []note{{text: meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady).Message}})
+	}
+}
+
+type note struct {
+	pool, text string
+	related    client.Object
+}
+
+func (w *Writer) record(set *v1alpha1.YurtAppSet, eventType, reason string, notes []note) {
+	// A fault of the template fails every pool with the same words.
+	notes = slices.CompactFunc(notes, func(a, b note) bool { return a.text == b.text && a.text != "" })
+	if rest := notes[min(len(notes), maxSimilarEvents):]; len(rest) > 1 {
+		notes = append(notes[:maxSimilarEvents], note{text: fmt.Sprintf("and %d more like it; see the set's status", len(rest))})
+	}
+	for i, n := range notes {
+		if n.text == "" {
+			n.text = "pool " + n.pool
+		}
+		var related runtime.Object
+		if n.related != nil {
+			related = n.related
+		}
+		// The recorder folds events that differ only in their text into one, and keeps the first text.
+		action := fmt.Sprintf("Reconcile/%d", i+1)
+		w.Events.Eventf(set, related, eventType, reason, action, "%s", clip(n.text, maxNoteBytes))
+	}
+}
