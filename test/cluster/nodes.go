@@ -1,0 +1,46 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Node describes a simulated node.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	Taints []corev1.Taint
+}
+
+// AddNodes creates nodes, and waits until pods can be scheduled on them.
+func (c *Cluster) AddNodes(ctx context.Context, nodes ...Node) error {
+	for _, node := range nodes {
+		labels := map[string]string{corev1.LabelHostname: node.Name, corev1.LabelOSStable: "linux"}
+		maps.Copy(labels, node.Labels)
+		if err := c.Client.Create(ctx, &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: labels},
+			Spec:       corev1.NodeSpec{Taints: node.Taints},
+		}); err != nil {
+			return err
+		}
+	}
+	return c.await(ctx, "the nodes", func(ctx context.Context) error {
+		for _, node := range nodes {
+			var live corev1.Node
+			if err := c.Client.Get(ctx, client.ObjectKey{Name: node.Name}, &live); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(live.Spec.Taints, func(t corev1.Taint) bool { return strings.HasPrefix(t.Key, "node.kubernetes.io/") }) {
+				return fmt.Errorf("node %s has the taints %v", node.Name, live.Spec.Taints)
+			}
+		}
+		return nil
+	})
+}

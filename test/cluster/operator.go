@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// Install installs the CRD, and gives OperatorUser the operator's role.
+func (c *Cluster) Install(ctx context.Context) error {
+	for _, args := range [][]string{
+		{"apply", "-k", Path("config", "crd")},
+		{"apply", "-f", Path("config", "rbac", "role.yaml")},
+		{"create", "clusterrolebinding", "local-operator", "--clusterrole=poolpatch", "--user=" + OperatorUser},
+	} {
+		if _, err := c.Kubectl().Run(ctx, "", args...); err != nil {
+			return err
+		}
+	}
+	return c.await(ctx, "the CRD", func(ctx context.Context) error {
+		_, err := c.Kubectl().Run(ctx, "", "get", "yurtappsets", "--as="+OperatorUser)
+		return err
+	})
+}
+
+// Operator is the built operator, running beside the cluster.
+type Operator struct {
+	*Process
+	metricsURL string
+}
+
+// StartOperator runs the program as OperatorUser, and waits until it is ready.
+func (c *Cluster) StartOperator(ctx context.Context, program string, args ...string) (*Operator, error) {
+	addresses, err := FreeAddresses(2)
+	if err != nil {
+		return nil, err
+	}
+	probes, metrics := addresses[0].String(), addresses[1].String()
+	process, err := c.start(program, c.OperatorKubeconfig(), append([]string{
+		"--health-probe-bind-address=" + probes, "--metrics-bind-address=" + metrics, "--metrics-secure=false",
+	}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	err = c.await(ctx, "the operator", func(ctx context.Context) error {
+		_, err := get(ctx, "http://"+probes+"/readyz")
+		return err
+	})
+	if err != nil {
+		process.Kill()
+		return nil, err
+	}
+	return &Operator{Process: process, metricsURL: "http://" + metrics + "/metrics"}, nil
+}
+
+// Metrics returns the operator's metrics, in Prometheus' text format.
+func (o *Operator) Metrics(ctx context.Context) (string, error) { return get(ctx, o.metricsURL) }
+
+func get(ctx context.Context, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
+	}
+	return string(body), err
+}
