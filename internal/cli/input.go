@@ -7,6 +7,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/crdcheck"
+	"github.com/poolpatch/poolpatch/pkg/overlay"
 )
 
 // inputFlags are kubectl's -f, -R and -k.
@@ -52,7 +55,7 @@ func (f *inputFlags) read(stdin io.Reader) ([]document, []error) {
 	}
 	for _, name := range f.Filenames {
 		if name == "-" {
-			builder.Stream(stdin, "standard input")
+			builder.Stream(transform.NewReader(stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder())), "standard input")
 		} else {
 			builder.FilenameParam(false, &resource.FilenameOptions{Filenames: []string{name}, Recursive: f.Recursive})
 		}
@@ -71,9 +74,18 @@ func (f *inputFlags) read(stdin io.Reader) ([]document, []error) {
 	return documents, utilerrors.Flatten(utilerrors.NewAggregate([]error{err})).Errors()
 }
 
+// isSet is also true for a misspelt kind in our group, which to skip would pass a check that should fail.
+func (d document) isSet() bool {
+	return d.GetKind() == v1alpha1.Kind ||
+		d.GroupVersionKind().Group == v1alpha1.GroupVersion.Group && overlay.DidYouMean(d.GetKind(), []string{v1alpha1.Kind}) != ""
+}
+
 // decodeSet does what the API server would do with a set: it gives it a namespace, and checks it against the CRD.
 func (d document) decodeSet(ctx context.Context, connection *genericclioptions.ConfigFlags) (*v1alpha1.YurtAppSet, []error) {
 	object := d.DeepCopy()
+	if object.Object["metadata"] == nil {
+		delete(object.Object, "metadata") // A null one could not take the namespace.
+	}
 	switch flag := *connection.Namespace; {
 	case object.GetNamespace() == "":
 		object.SetNamespace(defaultNamespace(connection))

@@ -70,7 +70,7 @@ func (o *renderOptions) run(ctx context.Context) error {
 	for _, err := range errs {
 		o.fail("%v", err)
 	}
-	sets := slices.DeleteFunc(documents, func(d document) bool { return d.GetKind() != v1alpha1.Kind })
+	sets := slices.DeleteFunc(documents, func(d document) bool { return !d.isSet() })
 	var objects []*unstructured.Unstructured
 	for _, set := range sets {
 		objects = append(objects, o.render(ctx, set)...)

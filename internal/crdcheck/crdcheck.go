@@ -55,6 +55,9 @@ func Decode(ctx context.Context, object *unstructured.Unstructured) (*v1alpha1.Y
 	if got, want := object.GetAPIVersion(), v1alpha1.GroupVersion.String(); got != want {
 		return nil, []error{fmt.Errorf("apiVersion: is %s, but poolpatch serves %s", got, want)}
 	}
+	if object.GetKind() != v1alpha1.Kind {
+		return nil, []error{fmt.Errorf("kind: is %q, not %s", object.GetKind(), v1alpha1.Kind)}
+	}
 	c, err := load()
 	if err != nil {
 		return nil, []error{err}

@@ -62,10 +62,11 @@ func (f *findings) add(source Source, report overlay.Report) {
 	}
 }
 
-// failedWithin reports whether there is an error at the path, or inside the value there.
-func (f *findings) failedWithin(path string) bool {
+// explains reports whether a flaw at path may be no more than the absence of a
+// value that was reported and left out: an entry of that list, or its image.
+func (f *findings) explains(path string) bool {
 	return slices.ContainsFunc(f.errors, func(finding Finding) bool {
 		rest, within := strings.CutPrefix(finding.Path, path)
-		return within && (rest == "" || rest[0] == '.' || rest[0] == '[')
+		return within && (rest == "" || rest == ".image" || rest[0] == '[')
 	})
 }

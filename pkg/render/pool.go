@@ -103,7 +103,7 @@ func (d *draft) blame(source Source) {
 // follow from a value that was reported and left out.
 func (d *draft) reportFlaws() {
 	d.errors = append(d.errors, slices.DeleteFunc(d.flaws, func(flaw Finding) bool {
-		return d.failedWithin(flaw.Path) || d.shared.failedWithin(flaw.Path)
+		return d.explains(flaw.Path) || d.shared.explains(flaw.Path)
 	})...)
 }
 
