@@ -43,3 +43,4 @@ generate manifests: ## Regenerate the deep copies, the CRD, the role and all tha
 	$(call tool,controller-gen) crd paths=./api/... output:stdout | go run ./hack/finishcrd >$(CRD).new
 	mv $(CRD).new $(CRD)
 	$(call tool,controller-gen) rbac:roleName=poolpatch 'paths={./controllers/...,./internal/...,./cmd/...}' output:rbac:dir=config/rbac
+	go run ./hack/mergekeys >docs/lists.md
