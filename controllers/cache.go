@@ -13,8 +13,8 @@ import (
 )
 
 // CacheOptions keeps the cache to what the reconciler reads, so that memory
-// grows with the sets and not with the cluster.
-func CacheOptions() (cache.Options, error) {
+// grows with the sets and not with the cluster. No namespaces means all.
+func CacheOptions(namespaces []string) (cache.Options, error) {
 	inAPool, err := labels.NewRequirement(names.PoolLabel, selection.Exists, nil)
 	if err != nil {
 		return cache.Options{}, err
@@ -23,7 +23,14 @@ func CacheOptions() (cache.Options, error) {
 	for _, kind := range workload.Kinds() {
 		byObject[kind] = cache.ByObject{Label: labels.NewSelector().Add(*inAPool)}
 	}
-	return cache.Options{ByObject: byObject, DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true}, nil
+	options := cache.Options{ByObject: byObject, DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options, nil
 }
 
 // keepScaleTarget strips an autoscaler. Anyone's may target our workloads, so no label can filter them.

@@ -3,12 +3,14 @@ package controllers
 import (
 	"maps"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
+	"github.com/poolpatch/poolpatch/internal/metrics"
 	"github.com/poolpatch/poolpatch/internal/status"
 	"github.com/poolpatch/poolpatch/pkg/render"
 )
@@ -25,6 +27,10 @@ type memory struct {
 	rendered    *render.Result
 	generation  int64
 	annotations map[string]string
+
+	// timedSince is when timedGeneration was first seen, until it has been Ready.
+	timedGeneration int64
+	timedSince      time.Time
 }
 
 // render renders the set, unless it is as it was. Most passes are for a workload's status.
@@ -59,4 +65,5 @@ func (m *memories) forget(key client.ObjectKey) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.sets, key)
+	metrics.Forget(key)
 }

@@ -16,6 +16,7 @@ import (
 func (p *plan) report() status.Report {
 	report := status.Report{
 		Errors:   texts(p.rendered.Errors),
+		Changes:  p.changes(),
 		Warnings: texts(p.rendered.AllWarnings()),
 		Pools:    make([]status.Pool, 0, len(p.wanted)+len(p.leaving)),
 	}

@@ -62,8 +62,8 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 	rendered := memory.render(set)
 	plan := makePlan(set, rendered, observed, memory.status.Latest(set), time.Now())
 	r.apply(ctx, set, memory, plan)
-	r.status.Announce(set, plan.changes())
 	report, retry = plan.report(), plan.nextLook()
+	memory.measure(set, plan, report)
 	return ctrl.Result{}, nil
 }
 

@@ -1,15 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -21,6 +23,7 @@ import (
 	"github.com/poolpatch/poolpatch/controllers"
 	"github.com/poolpatch/poolpatch/internal/preflight"
 	"github.com/poolpatch/poolpatch/internal/version"
+	"github.com/poolpatch/poolpatch/internal/webhook"
 )
 
 // operate runs the operator until ctx ends.
@@ -37,9 +40,27 @@ func operate(ctx context.Context, opts *options) error {
 	if err := preflight.CheckCRD(ctx, config); err != nil {
 		return err
 	}
-	manager, err := newManager(config, opts)
+	opts.ownNamespace = cmp.Or(opts.ownNamespace, podNamespace(), "poolpatch-system")
+	managerOptions, err := newManagerOptions(opts)
 	if err != nil {
 		return err
+	}
+	var certificates *webhook.Certificates
+	if opts.webhookAddress != off {
+		if certificates, err = configureWebhook(&managerOptions, opts); err != nil {
+			return err
+		}
+	}
+	manager, err := ctrl.NewManager(config, managerOptions)
+	if err != nil {
+		return err
+	}
+	if certificates != nil {
+		cleanUp, err := setUpWebhook(ctx, manager, certificates)
+		if err != nil {
+			return err
+		}
+		defer cleanUp()
 	}
 	if err := errors.Join(
 		controllers.Setup(ctx, manager),
@@ -48,33 +69,49 @@ func operate(ctx context.Context, opts *options) error {
 	); err != nil {
 		return err
 	}
-	log.Info("Starting", "version", version.String(), "cluster", config.Host)
+	log.Info("Starting", "version", version.String(), "cluster", config.Host, "namespaces", opts.namespaces)
 	return manager.Start(ctx)
 }
 
-func newManager(config *rest.Config, opts *options) (ctrl.Manager, error) {
+// For leader election, and for checking who asks for metrics:
+//
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=poolpatch-system,resources=leases,verbs=get;create;update
+// +kubebuilder:rbac:groups="",namespace=poolpatch-system,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+func newManagerOptions(opts *options) (ctrl.Options, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(appsv1.AddToScheme(scheme), autoscalingv2.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return ctrl.Options{}, err
 	}
-	cacheOptions, err := controllers.CacheOptions()
+	cacheOptions, err := controllers.CacheOptions(opts.namespaces)
 	if err != nil {
-		return nil, err
+		return ctrl.Options{}, err
 	}
-	metrics := metricsserver.Options{BindAddress: opts.metricsAddress, SecureServing: opts.metricsSecure}
+	metrics := metricsserver.Options{BindAddress: opts.metricsAddress, SecureServing: opts.metricsSecure, TLSOpts: []func(*tls.Config){http1Only}}
 	if opts.metricsSecure {
 		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
-	return ctrl.NewManager(config, ctrl.Options{
-		Scheme:                 scheme,
-		Cache:                  cacheOptions,
-		Metrics:                metrics,
-		HealthProbeBindAddress: opts.probeAddress,
-		LeaderElection:         opts.leaderElect,
-		LeaderElectionID:       "poolpatch",
+	return ctrl.Options{
+		Scheme:                  scheme,
+		Cache:                   cacheOptions,
+		Metrics:                 metrics,
+		HealthProbeBindAddress:  opts.probeAddress,
+		LeaderElection:          opts.leaderElect,
+		LeaderElectionID:        opts.leaseName,
+		LeaderElectionNamespace: opts.ownNamespace,
 		// Safe because the process ends as soon as the manager has stopped.
 		LeaderElectionReleaseOnCancel: true,
-	})
+		// Less than a pod's 30 seconds, to leave time for releasing the lease.
+		GracefulShutdownTimeout: new(20 * time.Second),
+	}, nil
+}
+
+// podNamespace returns "" outside a pod.
+func podNamespace() string {
+	namespace, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+	return string(namespace)
 }
 
 func cacheSynced(manager ctrl.Manager) healthz.Checker {

@@ -69,6 +69,9 @@ const (
 	Orphaned Action = "Orphaned"
 )
 
+// Actions lists them all.
+var Actions = []Action{Created, Updated, Healed, Deleted, Orphaned}
+
 // Outcome is how things stand with one object after a pass.
 type Outcome struct {
 	// Live is the object as last seen, or nil if there is none of ours.

@@ -31,7 +31,7 @@ func conditions(setErrors []string, pools []Pool) []metav1.Condition {
 		unready = failed
 	}
 	if unready == (verdict{}) {
-		unready = waitingFor("to be ready", filter(pools, func(p Pool) bool { return p.Phase == v1alpha1.PoolProgressing }))
+		unready = waitingFor("to be ready", filter(pools, Pool.unfinished))
 	}
 	var reconciling verdict
 	if stalled == (verdict{}) {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
@@ -29,8 +31,8 @@ type Change struct {
 	Detail string
 }
 
-// Announce records events for what a pass did.
-func (w *Writer) Announce(set *v1alpha1.YurtAppSet, changes []Change) {
+// announceWrites records events for what a pass did.
+func (w *Writer) announceWrites(ctx context.Context, set *v1alpha1.YurtAppSet, changes []Change) {
 	byAction := map[apply.Action][]Change{}
 	for _, change := range changes {
 		byAction[change.Action] = append(byAction[change.Action], change)
@@ -48,7 +50,7 @@ func (w *Writer) Announce(set *v1alpha1.YurtAppSet, changes []Change) {
 			}
 			notes = append(notes, note{pool: change.Pool, text: text, related: change.Object})
 		}
-		w.record(set, eventType, string(action), notes)
+		w.record(ctx, set, eventType, string(action), notes)
 	}
 }
 
@@ -58,7 +60,7 @@ var verbs = map[apply.Action]string{
 }
 
 // announceChanges records events for the difference between two statuses, so none is ever repeated.
-func (w *Writer) announceChanges(set *v1alpha1.YurtAppSet, previous, status v1alpha1.YurtAppSetStatus) {
+func (w *Writer) announceChanges(ctx context.Context, set *v1alpha1.YurtAppSet, previous, status v1alpha1.YurtAppSetStatus) {
 	before := byName(previous.Pools)
 	news := map[string][]note{}
 	for _, pool := range status.Pools {
@@ -76,11 +78,11 @@ func (w *Writer) announceChanges(set *v1alpha1.YurtAppSet, previous, status v1al
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(news)) {
-		w.record(set, corev1.EventTypeWarning, reason, news[reason])
+		w.record(ctx, set, corev1.EventTypeWarning, reason, news[reason])
 	}
 
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !meta.IsStatusConditionTrue(previous.Conditions, v1alpha1.ConditionReady) {
-		w.record(set, corev1.EventTypeNormal, reasonReady, []note{{text: meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady).Message}})
+		w.record(ctx, set, corev1.EventTypeNormal, reasonReady, []note{{text: meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady).Message}})
 	}
 }
 
@@ -89,7 +91,8 @@ type note struct {
 	related    client.Object
 }
 
-func (w *Writer) record(set *v1alpha1.YurtAppSet, eventType, reason string, notes []note) {
+// record sends each note as an event, and to the log, which outlives events.
+func (w *Writer) record(ctx context.Context, set *v1alpha1.YurtAppSet, eventType, reason string, notes []note) {
 	// A fault of the template fails every pool with the same words.
 	notes = slices.CompactFunc(notes, func(a, b note) bool { return a.text == b.text && a.text != "" })
 	if rest := notes[min(len(notes), maxSimilarEvents):]; len(rest) > 1 {
@@ -105,6 +108,7 @@ func (w *Writer) record(set *v1alpha1.YurtAppSet, eventType, reason string, note
 		}
 		// The recorder folds events that differ only in their text into one, and keeps the first text.
 		action := fmt.Sprintf("Reconcile/%d", i+1)
+		log.FromContext(ctx).Info(n.text, "reason", reason)
 		w.Events.Eventf(set, related, eventType, reason, action, "%s", clip(n.text, maxNoteBytes))
 	}
 }

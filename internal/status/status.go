@@ -28,6 +28,15 @@ type Report struct {
 	Errors   []string
 	Warnings []string
 	Pools    []Pool
+	// Changes are what the pass did.
+	Changes []Change
+}
+
+// Ready reports whether the set's Ready condition will be true.
+func (r Report) Ready() bool {
+	return r.Err == nil && len(r.Errors) == 0 && !slices.ContainsFunc(r.Pools, func(p Pool) bool {
+		return p.Phase == v1alpha1.PoolFailed || p.unfinished()
+	})
 }
 
 // Pool is what one pass found of one pool.
@@ -43,6 +52,8 @@ type Pool struct {
 	// Lasting is whether it has failed in a way that retrying cannot fix.
 	Lasting bool
 }
+
+func (p Pool) unfinished() bool { return p.Phase == v1alpha1.PoolProgressing }
 
 // Compute returns the status for a report. Given its own result as previous, it returns that again.
 func Compute(set *v1alpha1.YurtAppSet, previous v1alpha1.YurtAppSetStatus, report Report, now time.Time) v1alpha1.YurtAppSetStatus {

@@ -47,6 +47,7 @@ func (m *Memory) Latest(set *v1alpha1.YurtAppSet) v1alpha1.YurtAppSetStatus {
 // Publish writes the status for a report, if it differs, and then the events
 // for what changed. If it is too soon to write, it returns when to call again.
 func (w *Writer) Publish(ctx context.Context, set *v1alpha1.YurtAppSet, memory *Memory, report Report) (retryAt time.Time, err error) {
+	defer w.announceWrites(ctx, set, report.Changes) // They were made, whatever becomes of the status.
 	now, previous := time.Now(), memory.Latest(set)
 	status := Compute(set, previous, report, now)
 	if equality.Semantic.DeepEqual(status, previous) {
@@ -61,7 +62,7 @@ func (w *Writer) Publish(ctx context.Context, set *v1alpha1.YurtAppSet, memory *
 		return time.Time{}, client.IgnoreNotFound(fmt.Errorf("writing the status: %w", err))
 	}
 	*memory = Memory{status: status, resourceVersion: resourceVersion, at: time.Now()}
-	w.announceChanges(set, previous, status)
+	w.announceChanges(ctx, set, previous, status)
 	return time.Time{}, nil
 }
 

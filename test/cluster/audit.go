@@ -15,7 +15,7 @@ kind: Policy
 omitStages: [RequestReceived]
 rules:
 - level: Metadata
-  users: [` + OperatorUser + `]
+  users: ["` + OperatorUser + `"]
   verbs: [create, update, patch, delete, deletecollection]
 `
 

@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// OperatorUser is who the operator is to the API server. It has the role in
-// config/rbac and no more, so every test also checks that role.
-const OperatorUser = "poolpatch"
+// OperatorUser is who the operator is to the API server. It has what config/rbac
+// grants and no more, so every test also checks that.
+const OperatorUser = "system:serviceaccount:poolpatch-system:poolpatch"
 
 // OperatorKubeconfig is the path of OperatorUser's kubeconfig.
 func (c *Cluster) OperatorKubeconfig() string { return c.path("operator.kubeconfig") }

@@ -7,14 +7,10 @@ import (
 	"net/http"
 )
 
-// Install installs the CRD, and gives OperatorUser the operator's role.
+// Install installs the CRD, and the operator's roles.
 func (c *Cluster) Install(ctx context.Context) error {
-	for _, args := range [][]string{
-		{"apply", "-k", Path("config", "crd")},
-		{"apply", "-f", Path("config", "rbac", "role.yaml")},
-		{"create", "clusterrolebinding", "local-operator", "--clusterrole=poolpatch", "--user=" + OperatorUser},
-	} {
-		if _, err := c.Kubectl().Run(ctx, "", args...); err != nil {
+	for _, folder := range []string{"crd", "rbac"} {
+		if _, err := c.Kubectl().Run(ctx, "", "apply", "-k", Path("config", folder)); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,69 @@
+// Package metrics holds the operator's own Prometheus metrics.
+//
+// No series has a pool for a label: a fleet would make thousands of them.
+package metrics
+
+import (
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/apply"
+)
+
+var (
+	factory = promauto.With(metrics.Registry)
+
+	pools = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "poolpatch_pools", Help: "Pools of a set, by phase.",
+	}, []string{"namespace", "set", "phase"})
+	renderErrors = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "poolpatch_render_errors", Help: "Errors in a set's current template and patches.",
+	}, []string{"namespace", "set"})
+	writes = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "poolpatch_writes_total", Help: "Changes made to a set's objects, by action.",
+	}, []string{"namespace", "set", "action"})
+	heals = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "poolpatch_heals_total", Help: "Objects of a set that were put back after someone changed or deleted them.",
+	}, []string{"namespace", "set"})
+	converge = factory.NewHistogram(prometheus.HistogramOpts{
+		Name: "poolpatch_converge_seconds", Help: "Time from seeing a new generation of a set to its being Ready.",
+		Buckets: prometheus.ExponentialBuckets(0.25, 3, 12),
+	})
+)
+
+var phases = []v1alpha1.PoolPhase{v1alpha1.PoolReady, v1alpha1.PoolProgressing, v1alpha1.PoolRemoving, v1alpha1.PoolFailed}
+
+// Pass is what one pass over a set found and did.
+type Pass struct {
+	Pools        map[v1alpha1.PoolPhase]int
+	Actions      map[apply.Action]int
+	RenderErrors int
+}
+
+// Record records a pass. Every series of the set exists from its first pass, so that rate() sees the first increase.
+func Record(set client.ObjectKey, pass Pass) {
+	for _, phase := range phases {
+		pools.WithLabelValues(set.Namespace, set.Name, string(phase)).Set(float64(pass.Pools[phase]))
+	}
+	for _, action := range apply.Actions {
+		writes.WithLabelValues(set.Namespace, set.Name, strings.ToLower(string(action))).Add(float64(pass.Actions[action]))
+	}
+	heals.WithLabelValues(set.Namespace, set.Name).Add(float64(pass.Actions[apply.Healed]))
+	renderErrors.WithLabelValues(set.Namespace, set.Name).Set(float64(pass.RenderErrors))
+}
+
+// Converged records how long a generation took to become Ready.
+func Converged(took time.Duration) { converge.Observe(took.Seconds()) }
+
+// Forget removes a deleted set's series.
+func Forget(set client.ObjectKey) {
+	for _, vector := range []*prometheus.MetricVec{pools.MetricVec, renderErrors.MetricVec, writes.MetricVec, heals.MetricVec} {
+		vector.DeletePartialMatch(prometheus.Labels{"namespace": set.Namespace, "set": set.Name})
+	}
+}
