@@ -8,6 +8,14 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/poolpatch/poolpatch/internal/version.stamped=$(VERSION)
 CRD := config/crd/bases/apps.openyurt.io_yurtappsets.yaml
 
+IMG ?= localhost/poolpatch:dev
+DIST ?= dist
+IMAGE_ARCHS ?= amd64 arm64
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64.exe
+IMAGE_ARCHIVE = $(DIST)/poolpatch-image.tar
+PROGRAMS = $(PLATFORMS:%=$(DIST)/kubectl-yas-%) $(patsubst %,$(DIST)/poolpatch-%,$(filter-out windows-%,$(PLATFORMS)))
+
+KUBECTL ?= $(or $(shell command -v kubectl),$(call tool,kubectl))
 tool = "$$(hack/tool $(1))"
 
 .PHONY: help
@@ -28,6 +36,15 @@ demo: build ## Run the operator and a sample on a throwaway local cluster.
 test: cluster-tools ## Run every test, those on a real API server included.
 	go test -count=1 -p=1 -timeout=45m $(TESTFLAGS) ./...
 
+.PHONY: test-e2e
+test-e2e: ## Run the black-box suite against $KUBECONFIG, where the operator is deployed.
+	go test -count=1 -timeout=45m ./test/e2e -v -existing-cluster $(E2EFLAGS)
+
+.PHONY: test-kind
+test-kind: ## Run that suite on the image, in a new kind cluster. Needs Docker.
+	$(MAKE) image IMAGE_ARCHS=$$(go env GOARCH)
+	hack/test-kind $(IMAGE_ARCHIVE)
+
 .PHONY: cluster-tools
 cluster-tools: ## Install the programs of the local cluster.
 	@for name in kube-apiserver kube-controller-manager kube-scheduler kubectl etcd kwok; do hack/tool $$name >/dev/null; done
@@ -36,6 +53,7 @@ cluster-tools: ## Install the programs of the local cluster.
 lint: ## Run go vet and golangci-lint.
 	go vet ./...
 	$(call tool,golangci-lint) run
+	lint=$(call tool,golangci-lint) && cd tools/image && go vet ./... && "$$lint" run
 
 .PHONY: generate manifests
 generate manifests: ## Regenerate the deep copies, the CRD, the role and all that is made from them.
@@ -44,3 +62,42 @@ generate manifests: ## Regenerate the deep copies, the CRD, the role and all tha
 	mv $(CRD).new $(CRD)
 	$(call tool,controller-gen) rbac:roleName=poolpatch 'paths={./controllers/...,./internal/...,./cmd/...}' output:rbac:dir=config/rbac
 	go run ./hack/mergekeys >docs/lists.md
+	go run ./hack/kustomizegen config/kustomize
+	cp $(CRD) charts/poolpatch/generated/crd.yaml
+	cp config/rbac/{role,user_roles}.yaml config/prometheus/{monitor,alerts}.yaml charts/poolpatch/generated/
+
+.PHONY: install
+install: ## Install the CRD in the current cluster.
+	$(KUBECTL) apply -k config/crd
+
+.PHONY: uninstall
+uninstall: ## Delete the CRD, and with it every set and all their workloads.
+	$(KUBECTL) delete --ignore-not-found -k config/crd
+
+.PHONY: deploy
+deploy: ## Install the CRD and the operator, with the image IMG, and wait for it.
+	hack/install-yaml $(IMG) | $(KUBECTL) apply -f -
+	$(KUBECTL) rollout status deployment/poolpatch -n poolpatch-system --timeout=5m
+
+.PHONY: undeploy
+undeploy: ## Remove the operator. The CRD, the sets and their workloads stay.
+	$(KUBECTL) delete --ignore-not-found -k config/operator
+
+.PHONY: image
+image: $(IMAGE_ARCHS:%=$(DIST)/poolpatch-linux-%) ## Build the image IMG into dist/poolpatch-image.tar, with no Docker.
+	go -C tools/image run . $(IMG) $(abspath $(IMAGE_ARCHIVE)) $(foreach arch,$(IMAGE_ARCHS),$(arch)=$(abspath $(DIST))/poolpatch-linux-$(arch))
+
+.PHONY: dist
+dist: image $(PROGRAMS) ## Build the image, the programs, install.yaml, the chart and their checksums into dist/.
+	hack/install-yaml $(IMG) >$(DIST)/install.yaml
+	hack/package-chart $(IMG) $(VERSION) $(DIST)
+	cd $(DIST) && $$(command -v sha256sum || echo shasum -a 256) install.yaml kubectl-yas-* poolpatch-* >checksums.txt
+
+# The stem is like linux-amd64. Go's own cache decides what needs building.
+platform = $(subst -, ,$(basename $*))
+release = CGO_ENABLED=0 GOOS=$(word 1,$(platform)) GOARCH=$(word 2,$(platform)) go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@
+$(DIST)/poolpatch-%: FORCE
+	$(release) ./cmd/poolpatch
+$(DIST)/kubectl-yas-%: FORCE
+	$(release) ./cmd/kubectl-yas
+FORCE:
