@@ -40,7 +40,7 @@ linters:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
   exclusions:
     rules:
-    - {path: _test\.go, linters: [funlen]}
+    - {path: _test\.go, linters: [funlen, unparam]}
     - {path: _test\.go, text: dot-imports}
     - {source: '^\s*defer .*\.Close\(\)$', linters: [errcheck]}
 formatters:

@@ -24,9 +24,10 @@ import (
 )
 
 var (
-	existingCluster = flag.Bool("existing-cluster", false, "Use $KUBECONFIG, and the operator that is deployed there.")
-	image           = flag.String("image", "nginx:1.27-alpine", "An image that keeps running with no arguments.")
-	otherImage      = flag.String("other-image", "nginx:1.28-alpine", "Another such image.")
+	existingCluster   = flag.Bool("existing-cluster", false, "Use $KUBECONFIG, and the operator that is deployed there.")
+	image             = flag.String("image", "nginx:1.27-alpine", "An image that keeps running with no arguments.")
+	operatorNamespace = flag.String("operator-namespace", "poolpatch-system", "Where the operator is deployed, under the name poolpatch.")
+	otherImage        = flag.String("other-image", "nginx:1.28-alpine", "Another such image.")
 )
 
 // Specs with no label run on any cluster, and keep to a namespace of their own.
