@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,6 +29,7 @@ const racesForgiven = 5
 // isRace reports whether err means only that someone else wrote first.
 func isRace(err error) bool {
 	return errors.Is(err, errOvertaken) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) ||
+		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) ||
 		slices.ContainsFunc(fieldCauses(err), func(cause metav1.StatusCause) bool { return cause.Field == "metadata.uid" })
 }
 
