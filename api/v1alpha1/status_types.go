@@ -73,7 +73,7 @@ type PoolStatus struct {
 	// +optional
 	ReadyReplicas int32 `json:"readyReplicas"`
 
-	// phase is Ready, Progressing, Removing or Failed.
+	// phase is Ready, Progressing, Paused, Removing or Failed.
 	// +optional
 	Phase PoolPhase `json:"phase,omitempty"`
 
@@ -98,6 +98,7 @@ type PoolPhase string
 const (
 	PoolReady       PoolPhase = "Ready"
 	PoolProgressing PoolPhase = "Progressing"
+	PoolPaused      PoolPhase = "Paused"
 	PoolRemoving    PoolPhase = "Removing"
 	PoolFailed      PoolPhase = "Failed"
 )
@@ -114,7 +115,7 @@ const (
 
 // The conditions of a set.
 const (
-	// ConditionReady is true when every wanted pool is Ready.
+	// ConditionReady is true when every wanted pool is Ready or Paused.
 	ConditionReady = "Ready"
 	// ConditionReconciling is true while the set is neither ready nor stalled.
 	ConditionReconciling = "Reconciling"

@@ -10,6 +10,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
 // +kubebuilder:resource:shortName=yas
 // +kubebuilder:printcolumn:name="READY",type=integer,JSONPath=`.status.readyReplicas`,description="Pods that are ready, in all pools."
 // +kubebuilder:printcolumn:name="WORKLOAD",type=string,JSONPath=`.status.templateType`,description="The kind of the workloads."
@@ -40,6 +41,8 @@ type YurtAppSetList struct {
 }
 
 // YurtAppSetSpec says what to run, and where.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.replicas) || !has(self.workloadTemplate.daemonSetTemplate)",message="a set of DaemonSets has no replicas"
 type YurtAppSetSpec struct {
 	// selector selects the set's pods, and replaces the template's own selector.
 	// Each workload selects by it and by its pool's name. It cannot be changed.
@@ -58,11 +61,29 @@ type YurtAppSetSpec struct {
 	// +required
 	WorkloadTemplate WorkloadTemplate `json:"workloadTemplate"`
 
-	// topology lists the pools.
+	// replicas is a total, shared out among the pools by their weights. It is what
+	// "kubectl scale" and an autoscaler of the set change.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// topology lists the pools, or says how to find them.
 	// +optional
 	Topology Topology `json:"topology,omitzero"`
 
-	// poolRemoval says what becomes of the workload of a pool that leaves the set.
+	// overlays are patches for many pools each. They go before a pool's own patch.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	Overlays []Overlay `json:"overlays,omitempty"`
+
+	// resources are companions: each pool gets one of each, beside its workload.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Resources []Resource `json:"resources,omitempty"`
+
+	// poolRemoval says what becomes of the objects of a pool that leaves the set.
 	// +optional
 	PoolRemoval PoolRemoval `json:"poolRemoval,omitzero"`
 }
@@ -72,7 +93,7 @@ type YurtAppSetSpec struct {
 // The templates are raw, not typed: a wrongly typed value in one set must not
 // stop the operator from decoding the list of all sets.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.deploymentTemplate), has(self.statefulSetTemplate)].exists_one(given, given)",message="exactly one of deploymentTemplate and statefulSetTemplate must be set"
+// +kubebuilder:validation:XValidation:rule="[has(self.deploymentTemplate), has(self.statefulSetTemplate), has(self.daemonSetTemplate)].exists_one(given, given)",message="exactly one of deploymentTemplate, statefulSetTemplate and daemonSetTemplate must be set"
 // +kubebuilder:validation:XValidation:rule="has(self.deploymentTemplate) == has(oldSelf.deploymentTemplate) && has(self.statefulSetTemplate) == has(oldSelf.statefulSetTemplate)",message="the kind of workload is immutable; create another set for another kind"
 type WorkloadTemplate struct {
 	// deploymentTemplate is the metadata and spec of a Deployment.
@@ -84,6 +105,11 @@ type WorkloadTemplate struct {
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	StatefulSetTemplate *runtime.RawExtension `json:"statefulSetTemplate,omitempty"`
+
+	// daemonSetTemplate is the metadata and spec of a DaemonSet.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	DaemonSetTemplate *runtime.RawExtension `json:"daemonSetTemplate,omitempty"`
 }
 
 // TemplateType is a kind of workload.
@@ -93,6 +119,7 @@ type TemplateType string
 const (
 	DeploymentTemplateType  TemplateType = "Deployment"
 	StatefulSetTemplateType TemplateType = "StatefulSet"
+	DaemonSetTemplateType   TemplateType = "DaemonSet"
 )
 
 // Chosen returns the template that is set, and its kind. It returns nil if none is.
@@ -102,11 +129,13 @@ func (w WorkloadTemplate) Chosen() (*runtime.RawExtension, TemplateType) {
 		return w.DeploymentTemplate, DeploymentTemplateType
 	case w.StatefulSetTemplate != nil:
 		return w.StatefulSetTemplate, StatefulSetTemplateType
+	case w.DaemonSetTemplate != nil:
+		return w.DaemonSetTemplate, DaemonSetTemplateType
 	}
 	return nil, ""
 }
 
-// PoolRemoval says what becomes of the workload of a pool that leaves the set.
+// PoolRemoval says what becomes of the objects of a pool that leaves the set.
 type PoolRemoval struct {
 	// policy is Delete (if left out), or Orphan, which leaves the workload
 	// running with no owner.
@@ -114,8 +143,8 @@ type PoolRemoval struct {
 	Policy RemovalPolicy `json:"policy,omitempty"`
 
 	// gracePeriod is how long the workload is kept first, such as 30s or 1h30m.
-	// Left out, it is 10m when two or more pools leave and they outnumber those
-	// that stay, and 0s otherwise.
+	// Left out, it is 10m if the set uses discovery, or if two or more pools leave
+	// and they outnumber those that stay; and 0s otherwise.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=48

@@ -44,8 +44,12 @@ func where(match func(path string, s schema) bool) []string {
 
 func TestTemplatesAndPatchesAreNeverPruned(t *testing.T) {
 	want := []string{
+		"spec.overlays[].jsonPatch[].value",
+		"spec.overlays[].patch",
+		"spec.resources[].template",
 		"spec.topology.pools[].jsonPatch[].value",
 		"spec.topology.pools[].patch",
+		"spec.workloadTemplate.daemonSetTemplate",
 		"spec.workloadTemplate.deploymentTemplate",
 		"spec.workloadTemplate.statefulSetTemplate",
 	}

@@ -2,6 +2,12 @@
 commonAnnotations:
 - create: true
   kind: YurtAppSet
+  path: spec/workloadTemplate[]/daemonSetTemplate[]/metadata/annotations
+- create: true
+  kind: YurtAppSet
+  path: spec/workloadTemplate[]/daemonSetTemplate[]/spec/template/metadata/annotations
+- create: true
+  kind: YurtAppSet
   path: spec/workloadTemplate[]/deploymentTemplate[]/metadata/annotations
 - create: true
   kind: YurtAppSet
@@ -12,10 +18,19 @@ commonAnnotations:
 - create: true
   kind: YurtAppSet
   path: spec/workloadTemplate[]/statefulSetTemplate[]/spec/template/metadata/annotations
+- create: true
+  kind: YurtAppSet
+  path: spec/resources[]/template/metadata/annotations
 commonLabels:
 - create: true
   kind: YurtAppSet
   path: spec/selector/matchLabels
+- create: true
+  kind: YurtAppSet
+  path: spec/workloadTemplate[]/daemonSetTemplate[]/metadata/labels
+- create: true
+  kind: YurtAppSet
+  path: spec/workloadTemplate[]/daemonSetTemplate[]/spec/template/metadata/labels
 - create: true
   kind: YurtAppSet
   path: spec/workloadTemplate[]/deploymentTemplate[]/metadata/labels
@@ -28,6 +43,9 @@ commonLabels:
 - create: true
   kind: YurtAppSet
   path: spec/workloadTemplate[]/statefulSetTemplate[]/spec/template/metadata/labels
+- create: true
+  kind: YurtAppSet
+  path: spec/resources[]/template/metadata/labels
 nameReference:
 - fieldSpecs:
   - kind: YurtAppSet
@@ -42,6 +60,30 @@ nameReference:
     path: spec/topology/pools/patch/spec/template/spec/volumes/configMap/name
   - kind: YurtAppSet
     path: spec/topology/pools/patch/spec/template/spec/volumes/projected/sources/configMap/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/containers/envFrom/configMapRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/configMap/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/projected/sources/configMap/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/containers/envFrom/configMapRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/configMap/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/projected/sources/configMap/name
   - kind: YurtAppSet
     path: spec/workloadTemplate/deploymentTemplate/spec/template/spec/containers/env/valueFrom/configMapKeyRef/name
   - kind: YurtAppSet
@@ -71,6 +113,10 @@ nameReference:
   - kind: YurtAppSet
     path: spec/topology/pools/patch/spec/template/spec/volumes/persistentVolumeClaim/claimName
   - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: YurtAppSet
     path: spec/workloadTemplate/deploymentTemplate/spec/template/spec/volumes/persistentVolumeClaim/claimName
   - kind: YurtAppSet
     path: spec/workloadTemplate/statefulSetTemplate/spec/template/spec/volumes/persistentVolumeClaim/claimName
@@ -78,6 +124,10 @@ nameReference:
 - fieldSpecs:
   - kind: YurtAppSet
     path: spec/topology/pools/patch/spec/template/spec/priorityClassName
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/priorityClassName
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/priorityClassName
   - kind: YurtAppSet
     path: spec/workloadTemplate/deploymentTemplate/spec/template/spec/priorityClassName
   - kind: YurtAppSet
@@ -116,6 +166,70 @@ nameReference:
     path: spec/topology/pools/patch/spec/template/spec/volumes/secret/secretName
   - kind: YurtAppSet
     path: spec/topology/pools/patch/spec/template/spec/volumes/storageos/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/containers/envFrom/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/imagePullSecrets/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/initContainers/envFrom/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/azureFile/secretName
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/cephfs/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/cinder/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/csi/nodePublishSecretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/flexVolume/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/iscsi/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/projected/sources/secret/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/rbd/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/scaleIO/secretRef/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/secret/secretName
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/volumes/storageos/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/containers/envFrom/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/imagePullSecrets/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/initContainers/envFrom/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/azureFile/secretName
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/cephfs/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/cinder/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/csi/nodePublishSecretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/flexVolume/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/iscsi/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/projected/sources/secret/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/rbd/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/scaleIO/secretRef/name
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/secret/secretName
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/volumes/storageos/secretRef/name
   - kind: YurtAppSet
     path: spec/workloadTemplate/deploymentTemplate/spec/template/spec/containers/env/valueFrom/secretKeyRef/name
   - kind: YurtAppSet
@@ -180,10 +294,18 @@ nameReference:
     path: spec/workloadTemplate/statefulSetTemplate/spec/template/spec/volumes/secret/secretName
   - kind: YurtAppSet
     path: spec/workloadTemplate/statefulSetTemplate/spec/template/spec/volumes/storageos/secretRef/name
+  - kind: YurtAppSet
+    path: spec/resources/template/imagePullSecrets/name
+  - kind: YurtAppSet
+    path: spec/overlays/patch/imagePullSecrets/name
   kind: Secret
 - fieldSpecs:
   - kind: YurtAppSet
     path: spec/topology/pools/patch/spec/serviceName
+  - kind: YurtAppSet
+    path: spec/overlays/patch/spec/serviceName
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/serviceName
   - kind: YurtAppSet
     path: spec/workloadTemplate/deploymentTemplate/spec/serviceName
   - kind: YurtAppSet
@@ -193,6 +315,10 @@ nameReference:
   - kind: YurtAppSet
     path: spec/topology/pools/patch/spec/template/spec/serviceAccountName
   - kind: YurtAppSet
+    path: spec/overlays/patch/spec/template/spec/serviceAccountName
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/template/spec/serviceAccountName
+  - kind: YurtAppSet
     path: spec/workloadTemplate/deploymentTemplate/spec/template/spec/serviceAccountName
   - kind: YurtAppSet
     path: spec/workloadTemplate/statefulSetTemplate/spec/template/spec/serviceAccountName
@@ -201,11 +327,25 @@ nameReference:
   - kind: YurtAppSet
     path: spec/topology/pools/patch/spec/volumeClaimTemplates/spec/storageClassName
   - kind: YurtAppSet
+    path: spec/overlays/patch/spec/volumeClaimTemplates/spec/storageClassName
+  - kind: YurtAppSet
+    path: spec/workloadTemplate/daemonSetTemplate/spec/volumeClaimTemplates/spec/storageClassName
+  - kind: YurtAppSet
     path: spec/workloadTemplate/deploymentTemplate/spec/volumeClaimTemplates/spec/storageClassName
   - kind: YurtAppSet
     path: spec/workloadTemplate/statefulSetTemplate/spec/volumeClaimTemplates/spec/storageClassName
   kind: StorageClass
+- fieldSpecs:
+  - kind: HorizontalPodAutoscaler
+    path: spec/scaleTargetRef/name
+  kind: YurtAppSet
 templateLabels:
+- create: true
+  kind: YurtAppSet
+  path: spec/workloadTemplate[]/daemonSetTemplate[]/metadata/labels
+- create: true
+  kind: YurtAppSet
+  path: spec/workloadTemplate[]/daemonSetTemplate[]/spec/template/metadata/labels
 - create: true
   kind: YurtAppSet
   path: spec/workloadTemplate[]/deploymentTemplate[]/metadata/labels
@@ -218,3 +358,6 @@ templateLabels:
 - create: true
   kind: YurtAppSet
   path: spec/workloadTemplate[]/statefulSetTemplate[]/spec/template/metadata/labels
+- create: true
+  kind: YurtAppSet
+  path: spec/resources[]/template/metadata/labels

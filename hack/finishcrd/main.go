@@ -17,10 +17,10 @@ import (
 
 type schema = apiextensionsv1.JSONSchemaProps
 
-// The maxima of borrowed lists, maps and strings, by the name of their field.
+// The maxima of borrowed lists and strings, and of maps, by the name of their field.
 var (
-	maxEntries = map[string]int64{"matchLabels": 64, "matchExpressions": 64, "matchFields": 64, "values": 5000}
-	maxLength  = map[string]int64{"key": 317, "operator": 32, "effect": 32, "value": 63, "matchLabels": 63, "values": 253}
+	maxEntries = map[string]int64{"matchLabels": 64, "matchExpressions": 64, "matchFields": 64, "values": 5000, "labels": 64, "vars": 256}
+	maxLength  = map[string]int64{"key": 317, "operator": 32, "effect": 32, "value": 63, "matchLabels": 63, "values": 253, "labels": 63, "vars": 256 << 10}
 )
 
 // The date-time format alone admits spellings that Go cannot decode.

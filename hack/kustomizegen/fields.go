@@ -12,7 +12,7 @@ import (
 )
 
 // patches are where a set has fragments of a workload.
-var patches = []string{"spec/topology/pools/patch"}
+var patches = []string{"spec/topology/pools/patch", "spec/overlays/patch"}
 
 type fieldSpec struct {
 	Kind   string `json:"kind"`
@@ -45,6 +45,8 @@ func transformerConfig() config {
 			c.CommonAnnotations = append(c.CommonAnnotations, fieldSpec{v1alpha1.Kind, at + "/annotations", true})
 		}
 	}
+	c.TemplateLabels = append(c.TemplateLabels, fieldSpec{v1alpha1.Kind, "spec/resources[]/template/metadata/labels", true})
+	c.CommonAnnotations = append(c.CommonAnnotations, fieldSpec{v1alpha1.Kind, "spec/resources[]/template/metadata/annotations", true})
 	c.CommonLabels = append(c.CommonLabels, c.TemplateLabels...)
 
 	references := map[string][]string{"Service": {"spec/serviceName"}, "StorageClass": {"spec/volumeClaimTemplates/spec/storageClassName"}}
@@ -56,8 +58,14 @@ func transformerConfig() config {
 				reference.FieldSpecs = append(reference.FieldSpecs, fieldSpec{Kind: v1alpha1.Kind, Path: root + "/" + path})
 			}
 		}
+		if kind == "Secret" { // A companion ServiceAccount's.
+			for _, root := range []string{"spec/resources/template", "spec/overlays/patch"} {
+				reference.FieldSpecs = append(reference.FieldSpecs, fieldSpec{Kind: v1alpha1.Kind, Path: root + "/imagePullSecrets/name"})
+			}
+		}
 		c.NameReference = append(c.NameReference, reference)
 	}
+	c.NameReference = append(c.NameReference, nameReference{v1alpha1.Kind, []fieldSpec{{Kind: "HorizontalPodAutoscaler", Path: "spec/scaleTargetRef/name"}}})
 	return c
 }
 

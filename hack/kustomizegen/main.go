@@ -13,7 +13,7 @@ import (
 )
 
 // templates gives the built-in kind of each field of spec.workloadTemplate.
-var templates = map[string]string{"deploymentTemplate": "Deployment", "statefulSetTemplate": "StatefulSet"}
+var templates = map[string]string{"deploymentTemplate": "Deployment", "statefulSetTemplate": "StatefulSet", "daemonSetTemplate": "DaemonSet"}
 
 func main() {
 	if err := run(os.Args[1]); err != nil {

@@ -19,6 +19,8 @@ const (
 	// ReplicasAnnotation is the count that the set last stated, and whether the
 	// operator enforces it: "3", "ceded:3" or "unmanaged".
 	ReplicasAnnotation = Prefix + "replicas"
+	// ConfigHashAnnotation, on the pod template, is the Hash of the companion ConfigMaps that the pods use.
+	ConfigHashAnnotation = Prefix + "config-hash"
 	// AbsentSinceAnnotation is when the pool was first seen to have left the set, in RFC 3339.
 	AbsentSinceAnnotation = Prefix + "absent-since"
 )

@@ -33,6 +33,30 @@ func Workload(kind v1alpha1.TemplateType, set, pool string) string {
 	return shorten(limit, set, pool)
 }
 
+// Companion returns the name of one of a pool's companions: <set>-<resource>-<pool>,
+// if that is a valid name for the kind.
+func Companion(kind, set, resource, pool string) string {
+	name, validate := set+"-"+resource+"-"+pool, validation.IsDNS1123Subdomain
+	if kind == "Service" {
+		validate = validation.IsDNS1035Label
+		if name[0] < 'a' { // A Service's name cannot start with a digit.
+			return shorten(maxName, "s", set, resource, pool)
+		}
+	}
+	if len(name) <= maxName && len(validate(name)) == 0 {
+		return name
+	}
+	return shorten(maxName, set, resource, pool)
+}
+
+// Pool returns the name of the pool for a value of the discovery label: the value, if it is a DNS label.
+func Pool(value string) string {
+	if len(validation.IsDNS1123Label(value)) == 0 {
+		return value
+	}
+	return shorten(maxName, value)
+}
+
 // LabelValue returns text if it is a valid label value, and a stand-in for it otherwise.
 func LabelValue(text string) string {
 	if len(validation.IsValidLabelValue(text)) == 0 {
@@ -62,12 +86,9 @@ func shorten(limit int, parts ...string) string {
 // Hash returns the value of HashAnnotation for a pool's objects, given as
 // canonical JSON. It starts with its version, so that a later release can tell
 // another way of hashing from another spec.
-func Hash(objects ...[]byte) string { return "v1-" + digest(objects...)[:20] }
+func Hash(content []byte) string { return "v1-" + digest(content)[:20] }
 
-func digest(parts ...[]byte) string {
-	sum := sha256.New()
-	for _, part := range parts {
-		sum.Write(part)
-	}
-	return hex.EncodeToString(sum.Sum(nil))
+func digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
 }

@@ -32,6 +32,12 @@ type checker struct {
 // value returns what is left of value, and whether anything is.
 func (c *checker) value(t *schema.Type, path schema.Path, value any) (any, bool) {
 	if complaint := mismatch(t, value); complaint != "" {
+		if text, ok := value.(string); ok && c.Placeholder != nil && c.Placeholder(text) {
+			if t.Kind == schema.Quantity || t.Kind == schema.Bytes || t.Kind == schema.Time {
+				return value, true
+			}
+			complaint += "; a variable always gives a string"
+		}
 		c.fail(path, "%s", complaint)
 		return nil, false
 	}

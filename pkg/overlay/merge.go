@@ -76,7 +76,7 @@ func (p *preparer) object(t *schema.Type, path schema.Path, base, patch Object) 
 		}
 		switch value := value.(type) {
 		case Object:
-			if action(value) == replaceAction {
+			if action(value) == replaceAction || t.Field(name).Replaced {
 				delete(base, name)
 			}
 			child, _ := base[name].(Object)

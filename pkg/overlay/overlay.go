@@ -31,6 +31,8 @@ type Merger struct {
 	Type *schema.Type
 	// AllowUnknownFields passes fields that Type lacks through, unchecked.
 	AllowUnknownFields bool
+	// Placeholder, if set, says which strings are yet to be filled in. Those may stand for a quantity, or the like.
+	Placeholder func(string) bool
 }
 
 // Problem is something wrong, or suspect, at one place.

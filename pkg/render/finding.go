@@ -6,13 +6,18 @@ import (
 	"strings"
 
 	"github.com/poolpatch/poolpatch/pkg/overlay"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 // Source is the part of the set that a finding is about.
 type Source string
 
-// The sources. Each is spelled as the field is.
+// The sources that have no name of the user's in them. Others read like "overlay north: patch" or "resource config".
 const (
+	SourceSpec             Source = "spec"
+	SourceReplicas         Source = "replicas"
+	SourceVariables        Source = "variables"
+	SourceDiscovery        Source = topology.SourceDiscovery
 	SourceSelector         Source = "selector"
 	SourceTemplate         Source = "template"
 	SourceTopology         Source = "topology"
@@ -21,6 +26,11 @@ const (
 	SourcePatch            Source = "patch"
 	SourceJSONPatch        Source = "jsonPatch"
 )
+
+// IsTemplate reports whether the source is the workload's template, or a companion's.
+func (s Source) IsTemplate() bool {
+	return s == SourceTemplate || strings.HasPrefix(string(s), "resource ")
+}
 
 // Finding is an error or a warning, with the place that it came from.
 type Finding struct {
@@ -37,6 +47,32 @@ func (f Finding) String() string {
 		return text
 	}
 	return fmt.Sprintf("pool %s: %s", f.Pool, text)
+}
+
+// Summarize returns findings as text. One that many pools share, as they do an overlay's, is given once.
+func Summarize(all []Finding) []string {
+	var order []Finding
+	pools := map[Finding][]string{}
+	for _, finding := range all {
+		pool := finding.Pool
+		finding.Pool = ""
+		if pools[finding] == nil {
+			order = append(order, finding)
+		}
+		pools[finding] = append(pools[finding], pool)
+	}
+	var lines []string
+	for _, finding := range order {
+		sharers := pools[finding]
+		if len(sharers) > 3 {
+			lines = append(lines, fmt.Sprintf("pools %s and %d more: %s", strings.Join(sharers[:2], ", "), len(sharers)-2, finding))
+			continue
+		}
+		for _, finding.Pool = range sharers {
+			lines = append(lines, finding.String())
+		}
+	}
+	return lines
 }
 
 // findings collects the findings of one pool, or of the set.
@@ -59,6 +95,15 @@ func (f *findings) add(source Source, report overlay.Report) {
 	}
 	for _, problem := range report.Warnings {
 		f.warnings = append(f.warnings, Finding{f.pool, source, problem})
+	}
+}
+
+func (f *findings) addProblems(errors, warnings []topology.Problem) {
+	for _, problem := range errors {
+		f.fail(Source(problem.Source), "", "%s", problem.Message)
+	}
+	for _, problem := range warnings {
+		f.warn(Source(problem.Source), "", "%s", problem.Message)
 	}
 }
 

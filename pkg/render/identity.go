@@ -15,8 +15,13 @@ import (
 	"github.com/poolpatch/poolpatch/pkg/schema"
 )
 
-// The workload and its pods both carry the selector's labels.
-var labelPaths = [][]string{{"metadata", "labels"}, {"spec", "template", "metadata", "labels"}}
+// labelPaths says where an object carries the selector's labels: a workload's pods do too.
+func (t *template) labelPaths() [][]string {
+	if t.isWorkload() {
+		return [][]string{{"metadata", "labels"}, {"spec", "template", "metadata", "labels"}}
+	}
+	return [][]string{{"metadata", "labels"}}
+}
 
 func (r *renderer) selectorLabels(pool string) map[string]string {
 	return labels.Merge(r.set.Spec.Selector.MatchLabels, labels.Set{names.PoolLabel: pool})
@@ -36,8 +41,8 @@ func (d *draft) checkSelector(source Source, patched overlay.Object) {
 }
 
 // checkSelectorLabels warns of a layer that gives one of the wanted labels another value.
-func (r *renderer) checkSelectorLabels(found *findings, source Source, before, after overlay.Object, wanted map[string]string) {
-	for _, path := range labelPaths {
+func checkSelectorLabels(found *findings, source Source, t *template, before, after overlay.Object, wanted map[string]string) {
+	for _, path := range t.labelPaths() {
 		old, current := lookup(before, path...), lookup(after, path...)
 		for _, key := range slices.Sorted(maps.Keys(wanted)) {
 			if current[key] != old[key] && current[key] != nil && current[key] != wanted[key] {
@@ -49,6 +54,9 @@ func (r *renderer) checkSelectorLabels(found *findings, source Source, before, a
 
 // podProblems finds what would leave the workload with no pods of its own.
 func (d *draft) podProblems() []overlay.Problem {
+	if !d.isWorkload() {
+		return nil
+	}
 	var problems []overlay.Problem
 	if len(listAt(podSpec(d.object), "containers")) == 0 {
 		problems = append(problems, overlay.Problem{Path: "spec.template.spec.containers", Message: "needs at least one container"})
@@ -64,11 +72,11 @@ func (d *draft) podProblems() []overlay.Problem {
 	return problems
 }
 
-func (d *draft) identify(name string) {
+func (d *draft) identify() {
 	d.object["apiVersion"], d.object["kind"] = d.kind.ToAPIVersionAndKind()
 	metadata := ensure(d.object, "metadata")
-	metadata["name"] = name
-	for _, path := range labelPaths {
+	metadata["name"] = d.name
+	for _, path := range d.labelPaths() {
 		target := ensure(d.object, path...)
 		for key, value := range d.labels {
 			target[key] = value

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
@@ -14,90 +17,107 @@ import (
 	"github.com/poolpatch/poolpatch/pkg/schema"
 )
 
-// In a patch, null removes a field. But plain "kubectl apply" takes each null in
-// a set for an instruction to itself, and sends the set without it. The nulls
-// survive only in the annotation where kubectl keeps the file as it was written.
-
 const restoredNull = "kubectl apply dropped this null, and it was restored from the last-applied annotation; to be rid of this warning, use kubectl apply --server-side"
 
 var null = []byte("null")
 
-func lastAppliedPools(set *v1alpha1.YurtAppSet) map[string]*v1alpha1.Pool {
+// RestoreNulls returns the set as its author wrote it, and a warning for each null that was put back.
+//
+// In a patch, null removes a field. But plain "kubectl apply" takes each null in
+// a set for an instruction to itself, and sends the set without it. The nulls
+// survive only in the annotation where kubectl keeps the file as it was written.
+func RestoreNulls(set *v1alpha1.YurtAppSet) (*v1alpha1.YurtAppSet, []Finding) {
 	annotation := []byte(set.Annotations[corev1.LastAppliedConfigAnnotation])
 	var applied struct {
 		Spec v1alpha1.YurtAppSetSpec `json:"spec"`
 	}
 	if !bytes.Contains(annotation, null) || kjson.UnmarshalCaseSensitivePreserveInts(annotation, &applied) != nil {
-		return nil
+		return set, nil
 	}
-	pools := map[string]*v1alpha1.Pool{}
-	for i, pool := range applied.Spec.Topology.Pools {
-		pools[pool.Name] = &applied.Spec.Topology.Pools[i]
+	set = set.DeepCopy()
+	var found findings
+	for _, written := range applied.Spec.Overlays {
+		if at := slices.IndexFunc(set.Spec.Overlays, func(o v1alpha1.Overlay) bool { return o.Name == written.Name }); at >= 0 {
+			stored := &set.Spec.Overlays[at]
+			found.restorePatch(overlaySource(stored, SourcePatch), targetType(&set.Spec, stored.Target), stored.Patch, written.Patch)
+			found.restoreJSONPatch(overlaySource(stored, SourceJSONPatch), stored.JSONPatch, written.JSONPatch)
+		}
 	}
-	return pools
+	pools, workload := map[string]*v1alpha1.Pool{}, targetType(&set.Spec, "")
+	for i := range set.Spec.Topology.Pools {
+		pools[set.Spec.Topology.Pools[i].Name] = &set.Spec.Topology.Pools[i]
+	}
+	for _, written := range applied.Spec.Topology.Pools {
+		if stored := pools[written.Name]; stored != nil {
+			found.pool = written.Name
+			found.restorePatch(SourcePatch, workload, stored.Patch, written.Patch)
+			found.restoreJSONPatch(SourceJSONPatch, stored.JSONPatch, written.JSONPatch)
+		}
+	}
+	return set, found.warnings
 }
 
-func (d *draft) restorePatchNulls(patch overlay.Object) {
-	applied := d.lastApplied[d.findings.pool]
-	if applied == nil || applied.Patch == nil {
+// targetType gives the merge keys of an overlay's target, by which list entries are paired.
+func targetType(spec *v1alpha1.YurtAppSetSpec, target string) *schema.Type {
+	_, workload := spec.WorkloadTemplate.Chosen()
+	named := metav1.TypeMeta{Kind: string(workload)}
+	for _, resource := range spec.Resources {
+		if resource.Name == target {
+			_ = json.Unmarshal(resource.Template.Raw, &named) // Rendering reports a bad template.
+		}
+	}
+	if kind, ok := kindNamed(append(WorkloadKinds(), CompanionKinds()...), named.Kind); ok {
+		return schema.Of(kind.Empty)
+	}
+	return &schema.Type{}
+}
+
+func (f *findings) restorePatch(source Source, t *schema.Type, stored, written *runtime.RawExtension) {
+	if stored == nil || written == nil {
 		return
 	}
-	written, err := overlay.Decode(applied.Patch.Raw)
-	if err != nil {
-		return
-	}
-	d.dropPasted(&findings{}, SourcePatch, written)
-	for _, path := range restoreNulls(d.merger.Type, patch, written) {
-		d.warn(SourcePatch, path, restoredNull)
+	var paths []string
+	stored.Raw, paths = restore(t, stored.Raw, written.Raw)
+	for _, path := range paths {
+		f.warn(source, path, restoredNull)
 	}
 }
 
-func (d *draft) restoreJSONPatchNulls(operations []v1alpha1.JSONPatchOperation) []v1alpha1.JSONPatchOperation {
-	applied := d.lastApplied[d.findings.pool]
-	if applied == nil {
-		return operations
-	}
-	operations = slices.Clone(operations)
-	for i := range operations {
-		operation := &operations[i]
-		at := slices.IndexFunc(applied.JSONPatch, func(written v1alpha1.JSONPatchOperation) bool {
-			return written.Op == operation.Op && written.Path == operation.Path && bytes.Contains(written.Value, null)
-		})
+func (f *findings) restoreJSONPatch(source Source, stored, written []v1alpha1.JSONPatchOperation) {
+	written = slices.Clone(written)
+	for i := range stored {
+		operation := &stored[i]
+		at := slices.IndexFunc(written, func(w v1alpha1.JSONPatchOperation) bool { return w.Op == operation.Op && w.Path == operation.Path })
 		if at < 0 {
 			continue
 		}
-		if value, restored := restoreValue(operation.Value, applied.JSONPatch[at].Value); restored {
-			operation.Value = value
-			d.warn(SourceJSONPatch, fmt.Sprintf("[%d] %s %q", i, operation.Op, operation.Path), restoredNull)
+		var paths []string
+		if len(operation.Value) == 0 && bytes.Equal(written[at].Value, null) {
+			operation.Value, paths = null, []string{""}
+		} else {
+			operation.Value, paths = restore(&schema.Type{}, operation.Value, written[at].Value)
 		}
+		if len(paths) > 0 {
+			f.warn(source, fmt.Sprintf("[%d] %s %q", i, operation.Op, operation.Path), restoredNull)
+		}
+		written = slices.Delete(written, at, at+1) // Several operations may have one path.
 	}
-	return operations
 }
 
-func restoreValue(stored, written json.RawMessage) (json.RawMessage, bool) {
-	if len(stored) == 0 {
-		return written, bytes.Equal(written, null)
-	}
+// restore copies each null of written into stored, if its parent is still there
+// and nothing has taken its place. It returns the result, and their paths.
+func restore(t *schema.Type, stored, written []byte) (restored []byte, paths []string) {
 	var value, original any
-	if kjson.UnmarshalCaseSensitivePreserveInts(stored, &value) != nil || kjson.UnmarshalCaseSensitivePreserveInts(written, &original) != nil {
-		return nil, false
+	if !bytes.Contains(written, null) ||
+		kjson.UnmarshalCaseSensitivePreserveInts(stored, &value) != nil || kjson.UnmarshalCaseSensitivePreserveInts(written, &original) != nil {
+		return stored, nil
 	}
-	if len(restoreNulls(&schema.Type{}, value, original)) == 0 {
-		return nil, false
-	}
-	restored, err := json.Marshal(value)
-	return restored, err == nil
-}
-
-// restoreNulls copies each null of written into stored, if its parent is still
-// there and nothing has taken its place. It returns their paths.
-func restoreNulls(t *schema.Type, stored, written any) []string {
-	var paths []string
-	t.WalkPair(written, stored, func(_ *schema.Type, path schema.Path, written, stored any) bool {
+	t.WalkPair(original, value, func(_ *schema.Type, path schema.Path, written, stored any) bool {
 		fields, _ := written.(overlay.Object)
 		if parent, ok := stored.(overlay.Object); ok {
-			for name, value := range fields {
-				if _, present := parent[name]; value == nil && !present {
+			for name, field := range fields {
+				// kubectl's own output has this null, which means nothing.
+				if _, present := parent[name]; field == nil && !present && name != "creationTimestamp" {
 					parent[name] = nil
 					paths = append(paths, path.Field(name).String())
 				}
@@ -105,6 +125,10 @@ func restoreNulls(t *schema.Type, stored, written any) []string {
 		}
 		return stored != nil
 	})
-	slices.Sort(paths)
-	return paths
+	if paths == nil {
+		return stored, nil
+	}
+	slices.SortFunc(paths, strings.Compare)
+	restored, _ = json.Marshal(value) // It came from JSON.
+	return restored, paths
 }

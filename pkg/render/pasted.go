@@ -24,9 +24,9 @@ var (
 // dropPasted removes from a template or patch whatever says which object it is.
 // That is ours to say, but such fields come along when people paste from
 // kubectl or kustomize, so most are no error.
-func (r *renderer) dropPasted(found *findings, source Source, object overlay.Object) {
-	if kind := object["kind"]; kind != nil && kind != r.kind.Kind {
-		found.fail(source, "kind", "is %v, but this is merged into a %s", kind, r.kind.Kind)
+func dropPasted(found *findings, source Source, object overlay.Object, wantKind, wantNamespace string) {
+	if kind := object["kind"]; kind != nil && kind != wantKind {
+		found.fail(source, "kind", "is %v, but this is merged into a %s", kind, wantKind)
 	}
 	delete(object, "apiVersion")
 	delete(object, "kind")
@@ -39,13 +39,13 @@ func (r *renderer) dropPasted(found *findings, source Source, object overlay.Obj
 			found.warn(source, "metadata."+field, "is ignored: the name is made from those of the set and the pool")
 		}
 	}
-	// A template pasted from a live object brings these along. A patch has them on purpose.
+	// A workload pasted from a cluster brings these along. Elsewhere they are taken to be meant.
 	refuse := found.fail
 	if source == SourceTemplate {
 		refuse = found.warn
 	}
-	if namespace := metadata["namespace"]; namespace != nil && namespace != r.set.Namespace {
-		refuse(source, "metadata.namespace", "cannot be %v: a set's objects stay in its own namespace, %s", namespace, r.set.Namespace)
+	if namespace := metadata["namespace"]; namespace != nil && namespace != wantNamespace {
+		refuse(source, "metadata.namespace", "cannot be %v: a set's objects stay in its own namespace, %s", namespace, wantNamespace)
 	}
 	if _, mentioned := metadata["ownerReferences"]; mentioned {
 		refuse(source, "metadata.ownerReferences", "cannot be set: the set owns its objects")

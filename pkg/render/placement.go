@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/overlay"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 // place holds the pods to the pool's nodes, and lets them tolerate those nodes.
@@ -24,7 +25,7 @@ func (d *draft) place(spec *v1alpha1.Pool) {
 	}
 
 	term := spec.NodeSelectorTerm
-	if isEmpty(term) {
+	if topology.IsEmpty(term) {
 		return
 	}
 	if _, err := nodeaffinity.NewNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}); err != nil {
@@ -44,10 +45,6 @@ func (d *draft) place(spec *v1alpha1.Pool) {
 			target[field] = appendMissing(listAt(target, field), requirements.([]any))
 		}
 	}
-}
-
-func isEmpty(term corev1.NodeSelectorTerm) bool {
-	return len(term.MatchExpressions) == 0 && len(term.MatchFields) == 0
 }
 
 func appendMissing(list, more []any) []any {
@@ -78,11 +75,11 @@ func sameToleration(a, b any) bool {
 }
 
 // sharedTerms warns of pools with the same term, which is usually a copy that was not edited.
-func sharedTerms(pools []v1alpha1.Pool) []Finding {
+func sharedTerms(pools []topology.Pool) []Finding {
 	var found findings
 	first := map[string]string{}
 	for _, pool := range pools {
-		if isEmpty(pool.NodeSelectorTerm) {
+		if topology.IsEmpty(pool.NodeSelectorTerm) {
 			continue
 		}
 		key := pool.NodeSelectorTerm.String()

@@ -1,132 +1,101 @@
 package render
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/names"
-	"github.com/poolpatch/poolpatch/pkg/overlay"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
-// draft is a pool's workload on its way from template to finished object.
-type draft struct {
+// poolRenderer holds what one pool's objects share.
+type poolRenderer struct {
 	*renderer
 	findings
-	object overlay.Object
+	spec *topology.Pool
 	// labels are those that the pool's selector needs.
-	labels map[string]string
-	// flaws are what Validate finds in object, each blamed on the layer that brought it in.
-	flaws []Finding
+	labels    map[string]string
+	variables variables
 }
 
 // pool renders one pool. Placement and identity come last, so no patch can undo them.
-func (r *renderer) pool(spec *v1alpha1.Pool) Pool {
-	pool := r.unrendered(spec.Name)
-	if r.template == nil {
-		return pool
+func (r *renderer) pool(spec *topology.Pool) Pool {
+	kind := r.workloadKind.GroupVersionKind
+	pool := Pool{Name: spec.Name, Paused: spec.Paused}
+	pool.Workload = Object{Kind: kind, Name: names.Workload(v1alpha1.TemplateType(kind.Kind), r.set.Name, spec.Name)}
+	p := &poolRenderer{renderer: r, findings: findings{pool: spec.Name}, spec: spec}
+	p.addProblems(spec.Errors, nil)
+	if r.workload != nil && len(spec.Errors) == 0 {
+		p.render(&pool)
 	}
-	d := &draft{renderer: r, findings: findings{pool: spec.Name}, labels: r.selectorLabels(spec.Name)}
-	d.object = overlay.Clone(r.template)
-	ensure(d.object, "spec")["selector"] = d.selectorObject(d.labels)
-	d.blame(SourceTemplate)
-
-	if spec.Replicas != nil {
-		ensure(d.object, "spec")["replicas"] = int64(*spec.Replicas)
-	}
-	d.patch(spec)
-	d.jsonPatch(spec)
-	d.reportFlaws()
-	d.place(spec)
-	d.identify(pool.Workload.Name)
-
-	if len(d.errors) == 0 && len(r.shared.errors) == 0 {
-		d.seal(&pool)
-	}
-	pool.Errors, pool.Warnings = d.errors, d.warnings
+	pool.Errors, pool.Warnings = p.errors, p.warnings
 	return pool
 }
 
-func (d *draft) patch(spec *v1alpha1.Pool) {
-	if spec.Patch == nil {
-		return
-	}
-	patch, err := overlay.Decode(spec.Patch.Raw)
-	if err != nil {
-		d.fail(SourcePatch, "", "%v", err)
-		return
-	}
-	d.restorePatchNulls(patch)
-	d.dropPasted(&d.findings, SourcePatch, patch)
-	foldServiceAccount(patch)
-	merged, report := d.merger.Merge(d.object, patch)
-	d.advance(SourcePatch, merged, report)
-}
-
-func (d *draft) jsonPatch(spec *v1alpha1.Pool) {
-	if len(spec.JSONPatch) == 0 {
-		return
-	}
-	patched, report := d.merger.JSONPatch(d.object, d.restoreJSONPatchNulls(spec.JSONPatch))
-	d.dropPasted(&d.findings, SourceJSONPatch, patched)
-	foldServiceAccount(patched)
-	d.advance(SourceJSONPatch, patched, report)
-}
-
-// advance takes the result of one layer.
-func (d *draft) advance(source Source, object overlay.Object, report overlay.Report) {
-	d.add(source, report)
-	d.checkSelector(source, object)
-	d.checkSelectorLabels(&d.findings, source, d.object, object, d.labels)
-	d.object = object
-	d.blame(source)
-}
-
-// blame charges source with the flaws that the object did not have before it.
-func (d *draft) blame(source Source) {
-	problems := append(d.merger.Validate(d.object, d.template), d.podProblems()...)
-	culprits := make(map[overlay.Problem]Source, len(d.flaws))
-	for _, flaw := range d.flaws {
-		culprits[flaw.Problem] = flaw.Source
-	}
-	d.flaws = d.flaws[:0]
-	for _, problem := range problems {
-		culprit, old := culprits[problem]
-		if !old {
-			culprit = source
+func (p *poolRenderer) render(pool *Pool) {
+	p.labels = p.selectorLabels(pool.Name)
+	p.variables = variables{set: p.set.Name, workload: pool.Workload.Name, pool: p.spec, resources: map[string]string{}}
+	wanted := slices.Clone(p.companions)
+	for _, o := range p.spec.Overlays {
+		if p.checkOverlay(&p.findings, o) && o.Omit {
+			wanted = slices.DeleteFunc(wanted, func(t *template) bool { return t.resource == o.Target })
 		}
-		d.flaws = append(d.flaws, Finding{d.findings.pool, culprit, problem})
 	}
-}
-
-// reportFlaws reports the flaws that no layer mended, less those that merely
-// follow from a value that was reported and left out.
-func (d *draft) reportFlaws() {
-	d.errors = append(d.errors, slices.DeleteFunc(d.flaws, func(flaw Finding) bool {
-		return d.explains(flaw.Path) || d.shared.explains(flaw.Path)
-	})...)
-}
-
-// seal hashes the finished object, and adds what the hash must not cover: the
-// count, so that scaling is no new revision, and the namespace and owner, so
-// that a set restored from a backup, or rendered offline, has the same hash.
-func (d *draft) seal(pool *Pool) {
-	spec := ensure(d.object, "spec")
-	replicas, stated := spec["replicas"]
-	delete(spec, "replicas")
-	hashed, _ := json.Marshal(d.object) // It came from JSON.
-	hash := names.Hash(hashed)
-
-	ensure(d.object, "metadata", "annotations")[names.HashAnnotation] = hash
-	d.own(d.object)
-	if stated {
-		spec["replicas"] = replicas
+	for _, t := range wanted {
+		p.variables.resources[t.resource] = names.Companion(t.kind.Kind, p.set.Name, t.resource, pool.Name)
 	}
-	sealed, _ := json.Marshal(d.object)
-	if len(sealed) > overlay.MaxBytes {
-		d.fail(SourcePatch, "", "the workload would be %d bytes, over the limit of %d MiB", len(sealed), overlay.MaxBytes>>20)
+
+	workload := p.draftWorkload(pool.Workload.Name)
+	companions := make([]*draft, len(wanted))
+	for i, t := range wanted {
+		companions[i] = p.draftCompanion(t, workload)
+		pool.Autoscaled = pool.Autoscaled || companions[i].scales(workload)
+	}
+	if len(p.errors) > 0 || len(p.shared.errors) > 0 {
 		return
 	}
-	pool.Hash, pool.Workload.JSON = hash, sealed
+
+	workload.followConfigMaps(companions)
+	hashes := make([]string, len(companions))
+	for i, companion := range companions {
+		pool.Companions = append(pool.Companions, companion.seal())
+		hashes[i] = pool.Companions[i].Hash
+	}
+	slices.Sort(hashes) // The order of resources shapes nothing, and kustomize changes it.
+	pool.Workload = workload.seal(hashes...)
+	spec := lookup(workload.object, "spec")
 	pool.Replicas, pool.RevisionHistoryLimit = int32At(spec, "replicas"), int32At(spec, "revisionHistoryLimit")
+	if len(p.errors) > 0 {
+		pool.withdraw()
+	}
+}
+
+func (p *poolRenderer) draftWorkload(name string) *draft {
+	d := p.newDraft(p.workload, name)
+	ensure(d.object, "spec")["selector"] = p.selectorObject(p.labels)
+	d.blame(SourceTemplate)
+	d.applyOverlays()
+	switch {
+	case p.spec.Replicas == nil:
+	case d.kind.Kind == kindDaemonSet:
+		p.warn(SourceReplicas, "", "is ignored: a DaemonSet runs one pod on each of the pool's nodes")
+	default:
+		ensure(d.object, "spec")["replicas"] = int64(*p.spec.Replicas)
+	}
+	d.patch(SourcePatch, p.spec.Patch)
+	d.jsonPatch(SourceJSONPatch, p.spec.JSONPatch)
+	d.finishPatching()
+	d.place(&p.spec.Pool)
+	d.identify()
+	return d
+}
+
+func (p *poolRenderer) draftCompanion(t *template, workload *draft) *draft {
+	d := p.newDraft(t, p.variables.resources[t.resource])
+	d.blame(t.source)
+	d.applyOverlays()
+	d.finishPatching()
+	d.attach(workload)
+	d.identify()
+	return d
 }

@@ -1,5 +1,5 @@
-// Package render turns a set into each pool's objects. The operator and the
-// plugin both call Render, so what is previewed is what is applied.
+// Package render turns a set into each pool's objects. The operator, the webhook
+// and the plugin all call Render, so what is previewed is what is applied.
 package render
 
 import (
@@ -9,13 +9,23 @@ import (
 	k8sschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
-	"github.com/poolpatch/poolpatch/pkg/names"
 	"github.com/poolpatch/poolpatch/pkg/overlay"
+	"github.com/poolpatch/poolpatch/pkg/topology"
+)
+
+// Limits on a whole set.
+const (
+	// MaxSpecBytes leaves room for the status, within etcd's 1.5 MiB for one object.
+	MaxSpecBytes = 750 << 10
+	// MaxRenderedBytes stops a large template or variable from being multiplied by thousands of pools.
+	MaxRenderedBytes = 128 << 20
 )
 
 // Input is all that rendering depends on.
 type Input struct {
 	Set *v1alpha1.YurtAppSet
+	// Nodes matter only to a set that uses discovery.
+	Nodes []topology.Node
 }
 
 // Result is a rendered set.
@@ -24,31 +34,45 @@ type Result struct {
 	Errors []Finding
 	// Warnings are about the set as a whole.
 	Warnings []Finding
-	// Pools are in the set's order, one for each name.
+	// Pools are the listed ones in their order, and then the discovered ones by name.
 	Pools []Pool
 }
 
 // Pool is one rendered pool.
 type Pool struct {
-	Name string
-	// Workload always has its kind and name. It has content only if neither the
-	// pool nor the set has errors.
-	Workload Object
+	Name   string
+	Paused bool
+	// Workload always has its kind and name. It has content, and there are
+	// Companions, only if neither the pool nor the set has errors.
+	Workload   Object
+	Companions []Object
 	// Replicas and RevisionHistoryLimit are the workload's, or nil where none is stated.
 	Replicas, RevisionHistoryLimit *int32
-	// Hash covers the pool's objects, less Replicas.
-	Hash             string
+	// Autoscaled is whether one of the companions scales the workload.
+	Autoscaled       bool
 	Errors, Warnings []Finding
 }
 
 // Rendered reports whether the pool has objects to apply.
 func (p *Pool) Rendered() bool { return p.Workload.JSON != nil }
 
+// Objects returns the pool's objects in the order in which they are applied: the workload last.
+func (p *Pool) Objects() []Object {
+	if !p.Rendered() {
+		return nil
+	}
+	return append(p.Companions[:len(p.Companions):len(p.Companions)], p.Workload)
+}
+
+func (p *Pool) withdraw() { p.Workload.JSON, p.Workload.Hash, p.Companions = nil, "", nil }
+
 // Object is a rendered object. It is held as JSON, which takes far less
 // memory than the decoded form and cannot be changed by accident.
 type Object struct {
 	Kind k8sschema.GroupVersionKind
 	Name string
+	// Hash is a companion's own. A workload's covers all the pool's objects, less its count.
+	Hash string
 	JSON []byte
 }
 
@@ -65,20 +89,53 @@ func (o Object) Decode() *unstructured.Unstructured {
 // input always gives the same result.
 func Render(in Input) *Result {
 	r := newRenderer(in.Set)
-	result := &Result{Errors: r.shared.errors, Warnings: r.shared.warnings}
+	resolved := topology.Resolve(&r.set.Spec, in.Nodes)
+	r.shared.addProblems(resolved.Errors, resolved.Warnings)
+	r.checkIdleOverlays(resolved.Pools)
 
-	position := map[string]int{}
-	for i := range in.Set.Spec.Topology.Pools {
-		spec := &in.Set.Spec.Topology.Pools[i]
-		if first, seen := position[spec.Name]; seen {
-			result.Pools[first] = r.duplicate(spec.Name)
-			continue
+	result := &Result{Pools: make([]Pool, len(resolved.Pools))}
+	size := 0
+	for i := range resolved.Pools {
+		result.Pools[i] = r.pool(&resolved.Pools[i])
+		for _, object := range result.Pools[i].Objects() {
+			size += len(object.JSON)
 		}
-		position[spec.Name] = len(result.Pools)
-		result.Pools = append(result.Pools, r.pool(spec))
+		if size > MaxRenderedBytes && r.workload != nil {
+			r.shared.fail(SourceTopology, "", "the pools' objects together pass the limit of %d MiB; split the set", MaxRenderedBytes>>20)
+			r.workload = nil // The remaining pools get only their names.
+		}
 	}
-	result.Warnings = append(result.Warnings, sharedTerms(in.Set.Spec.Topology.Pools)...)
+	if len(r.shared.errors) > 0 {
+		for i := range result.Pools {
+			result.Pools[i].withdraw()
+		}
+	}
+	failSharedNames(result.Pools)
+	result.Errors = r.shared.errors
+	result.Warnings = append(r.shared.warnings, sharedTerms(resolved.Pools)...)
 	return result
+}
+
+// failSharedNames fails pools whose companions would have one name, as do
+// resource a of pool b-c and resource a-b of pool c.
+func failSharedNames(pools []Pool) {
+	type key struct{ kind, name string }
+	users := map[key]int{}
+	for i := range pools {
+		for _, companion := range pools[i].Companions {
+			users[key{companion.Kind.Kind, companion.Name}]++
+		}
+	}
+	for i := range pools {
+		for _, companion := range pools[i].Companions {
+			if users[key{companion.Kind.Kind, companion.Name}] > 1 {
+				found := findings{pool: pools[i].Name, errors: pools[i].Errors}
+				found.fail(SourceName, "", "another pool too has a %s named %s; rename a pool or a resource", companion.Kind.Kind, companion.Name)
+				pools[i].Errors = found.errors
+				pools[i].withdraw()
+			}
+		}
+	}
 }
 
 // AllErrors returns the set's errors, and then each pool's.
@@ -97,18 +154,4 @@ func (r *Result) AllWarnings() []Finding {
 		all = append(all, r.Pools[i].Warnings...)
 	}
 	return all
-}
-
-// unrendered returns a pool that has its names, and nothing else yet.
-func (r *renderer) unrendered(name string) Pool {
-	return Pool{Name: name, Workload: Object{Kind: r.kind, Name: names.Workload(v1alpha1.TemplateType(r.kind.Kind), r.set.Name, name)}}
-}
-
-// duplicate fails a name that is listed twice. To pick one entry would lose the other's patch.
-func (r *renderer) duplicate(name string) Pool {
-	pool := r.unrendered(name)
-	found := findings{pool: name}
-	found.fail(SourceName, "", "more than one pool has this name")
-	pool.Errors = found.errors
-	return pool
 }

@@ -151,10 +151,11 @@ func TestNullsAreRestoredFromLastApplied(t *testing.T) {
 	} {
 		set := newSet(t, template, c.stored)
 		set.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: string(toJSON(t, "{spec: {"+written+"}}"))}
-		pool := rendered(t, set).Pools[0]
+		result := rendered(t, set)
+		pool, warnings := result.Pools[0], result.AllWarnings()
 		got := decode[appsv1.Deployment](t, pool.Workload).Spec.Template.Spec
-		if got.Containers[0].WorkingDir != c.dir || got.Hostname != c.hostname || len(pool.Warnings) != c.warnings {
-			t.Errorf("%s: got %q and %q, with the warnings %q", c.name, got.Containers[0].WorkingDir, got.Hostname, pool.Warnings)
+		if got.Containers[0].WorkingDir != c.dir || got.Hostname != c.hostname || len(warnings) != c.warnings {
+			t.Errorf("%s: got %q and %q, with the warnings %q", c.name, got.Containers[0].WorkingDir, got.Hostname, warnings)
 		}
 	}
 }

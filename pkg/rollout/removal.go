@@ -29,20 +29,21 @@ func (r Removal) Due(now time.Time) bool { return !now.Before(r.At) }
 // PlanRemovals returns a Removal for each Leaver. staying counts the wanted
 // pools that already have a workload.
 //
-// By default a pool is removed at once, unless most of the fleet is leaving: a
+// By default a pool is removed at once, unless it was discovered, since its
+// node may just be being replaced, or most of the fleet is leaving, since a
 // kustomize patch that replaces the whole list looks like that. A pool that has
 // begun to wait goes on waiting, however the numbers change, or the arrival of
 // the pools that replaced it would cut its grace period short.
-func PlanRemovals(policy v1alpha1.PoolRemoval, leavers []Leaver, staying int, now time.Time) []Removal {
+func PlanRemovals(spec *v1alpha1.YurtAppSetSpec, leavers []Leaver, staying int, now time.Time) []Removal {
 	exodus := len(leavers) >= 2 && len(leavers) > staying
 	removals := make([]Removal, len(leavers))
 	for i, leaver := range leavers {
 		waiting := !leaver.Since.IsZero()
 		var grace time.Duration
 		switch {
-		case policy.GracePeriod != nil:
-			grace = policy.GracePeriod.Duration
-		case exodus || waiting:
+		case spec.PoolRemoval.GracePeriod != nil:
+			grace = spec.PoolRemoval.GracePeriod.Duration
+		case exodus || waiting || spec.Topology.Discovery != nil:
 			grace = FleetGracePeriod
 		}
 		since := leaver.Since

@@ -15,6 +15,7 @@ func TestPlanRemovals(t *testing.T) {
 	for _, c := range []struct {
 		name             string
 		grace            *metav1.Duration
+		discovery        *v1alpha1.Discovery
 		leaving, staying int
 		waited, wantLeft time.Duration
 	}{
@@ -23,6 +24,7 @@ func TestPlanRemovals(t *testing.T) {
 		{name: "half of the pools go at once", leaving: 2, staying: 2},
 		{name: "most of the pools wait", leaving: 2, staying: 1, wantLeft: 10 * time.Minute},
 		{name: "a pool that waits goes on waiting when others arrive", leaving: 2, staying: 9, waited: time.Minute, wantLeft: 9 * time.Minute},
+		{name: "with discovery even one pool waits", discovery: &v1alpha1.Discovery{}, leaving: 1, staying: 5, wantLeft: 10 * time.Minute},
 		{name: "the wait ends", leaving: 2, waited: 10 * time.Minute},
 		{name: "a stated period holds for one pool", grace: &metav1.Duration{Duration: time.Hour}, leaving: 1, staying: 5, wantLeft: time.Hour},
 		{name: "a stated zero ends any wait", grace: &metav1.Duration{}, leaving: 9, waited: time.Minute, wantLeft: -time.Minute},
@@ -31,7 +33,8 @@ func TestPlanRemovals(t *testing.T) {
 		if c.waited > 0 {
 			leavers[0].Since = now.Add(-c.waited)
 		}
-		got := rollout.PlanRemovals(v1alpha1.PoolRemoval{GracePeriod: c.grace}, leavers, c.staying, now)[0]
+		spec := &v1alpha1.YurtAppSetSpec{PoolRemoval: v1alpha1.PoolRemoval{GracePeriod: c.grace}, Topology: v1alpha1.Topology{Discovery: c.discovery}}
+		got := rollout.PlanRemovals(spec, leavers, c.staying, now)[0]
 		if left := got.At.Sub(now); left != c.wantLeft || got.Due(now) != (c.wantLeft <= 0) {
 			t.Errorf("%s: %v left, want %v", c.name, left, c.wantLeft)
 		}

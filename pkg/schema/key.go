@@ -18,6 +18,7 @@ type Key struct {
 
 var secondKeys = map[reflect.Type]Key{
 	reflect.TypeFor[corev1.ContainerPort]():            {Second: "protocol", SecondDefault: "TCP"},
+	reflect.TypeFor[corev1.ServicePort]():              {Second: "protocol", SecondDefault: "TCP"},
 	reflect.TypeFor[corev1.TopologySpreadConstraint](): {Second: "whenUnsatisfiable"},
 }
 

@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 )
 
 // OneOf is a group of fields of which an object may have only one.
@@ -17,17 +18,19 @@ type OneOf struct {
 // oneOfs is every such group that we know. Merging a patch, checking the result
 // and unsticking a live object all read this table.
 var oneOfs = map[reflect.Type]*OneOf{
-	reflect.TypeFor[corev1.EnvVar]():           {Members: []string{"value", "valueFrom"}},
-	reflect.TypeFor[corev1.EnvVarSource]():     {Members: fieldsOf[corev1.EnvVarSource]()},
-	reflect.TypeFor[corev1.Probe]():            {Members: fieldsOf[corev1.ProbeHandler]()},
-	reflect.TypeFor[corev1.LifecycleHandler](): {Members: fieldsOf[corev1.LifecycleHandler]()},
-	reflect.TypeFor[corev1.Volume]():           {Members: fieldsOf[corev1.VolumeSource]()},
-	reflect.TypeFor[corev1.VolumeMount]():      {Members: []string{"subPath", "subPathExpr"}},
-	reflect.TypeFor[corev1.PodResourceClaim](): {Members: []string{"resourceClaimName", "resourceClaimTemplateName"}},
+	reflect.TypeFor[corev1.EnvVar]():                    {Members: []string{"value", "valueFrom"}},
+	reflect.TypeFor[corev1.EnvVarSource]():              {Members: fieldsOf[corev1.EnvVarSource]()},
+	reflect.TypeFor[corev1.Probe]():                     {Members: fieldsOf[corev1.ProbeHandler]()},
+	reflect.TypeFor[corev1.LifecycleHandler]():          {Members: fieldsOf[corev1.LifecycleHandler]()},
+	reflect.TypeFor[corev1.Volume]():                    {Members: fieldsOf[corev1.VolumeSource]()},
+	reflect.TypeFor[corev1.VolumeMount]():               {Members: []string{"subPath", "subPathExpr"}},
+	reflect.TypeFor[corev1.PodResourceClaim]():          {Members: []string{"resourceClaimName", "resourceClaimTemplateName"}},
+	reflect.TypeFor[policyv1.PodDisruptionBudgetSpec](): {Members: []string{"minAvailable", "maxUnavailable"}},
 
 	reflect.TypeFor[corev1.SeccompProfile]():            {Members: []string{"localhostProfile"}, Discriminator: "type", When: "Localhost"},
 	reflect.TypeFor[corev1.AppArmorProfile]():           {Members: []string{"localhostProfile"}, Discriminator: "type", When: "Localhost"},
 	reflect.TypeFor[appsv1.DeploymentStrategy]():        {Members: []string{"rollingUpdate"}, Discriminator: "type", When: "RollingUpdate"},
+	reflect.TypeFor[appsv1.DaemonSetUpdateStrategy]():   {Members: []string{"rollingUpdate"}, Discriminator: "type", When: "RollingUpdate"},
 	reflect.TypeFor[appsv1.StatefulSetUpdateStrategy](): {Members: []string{"rollingUpdate"}, Discriminator: "type", When: "RollingUpdate"},
 }
 

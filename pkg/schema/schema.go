@@ -42,6 +42,8 @@ type Type struct {
 	Go reflect.Type
 	// Fields are a Struct's, by their JSON names.
 	Fields map[string]*Type
+	// Replaced is whether a patch replaces this Struct, and does not merge into it.
+	Replaced bool
 	// OneOf names the fields of a Struct that exclude each other, if any do.
 	OneOf *OneOf
 	// Elem describes a List's entries or a Map's values.
@@ -110,7 +112,12 @@ func describe(t reflect.Type, tag reflect.StructTag) *Type {
 	}
 	switch t.Kind() {
 	case reflect.Struct:
-		return describeStruct(t)
+		described := describeStruct(t)
+		if tag.Get("patchStrategy") == "replace" {
+			described = new(*described)
+			described.Replaced = true
+		}
+		return described
 	case reflect.Map:
 		return &Type{Kind: Map, Elem: describe(t.Elem(), "")}
 	case reflect.Slice:

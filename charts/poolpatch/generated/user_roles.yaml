@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [apps.openyurt.io]
-  resources: [yurtappsets, yurtappsets/status]
+  resources: [yurtappsets, yurtappsets/status, yurtappsets/scale]
   verbs: [get, list, watch]
 ---
 # These roles can already write every kind that a set can.
@@ -21,7 +21,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [apps.openyurt.io]
-  resources: [yurtappsets]
+  resources: [yurtappsets, yurtappsets/scale]
   verbs: [create, update, patch, delete, deletecollection]
 ---
 # Bind this to whatever scrapes the metrics.

@@ -64,15 +64,166 @@ spec:
           spec:
             description: spec says what to run, and where.
             properties:
+              overlays:
+                description: overlays are patches for many pools each. They go before
+                  a pool's own patch.
+                items:
+                  description: Overlay is one patch for many pools.
+                  properties:
+                    jsonPatch:
+                      description: jsonPatch is an RFC 6902 patch, applied after patch.
+                      items:
+                        description: JSONPatchOperation is one step of an RFC 6902
+                          patch.
+                        properties:
+                          from:
+                            description: from is the JSON pointer that move and copy
+                              read.
+                            maxLength: 1024
+                            type: string
+                          op:
+                            description: op is add, remove, replace, move, copy or
+                              test.
+                            enum:
+                            - add
+                            - remove
+                            - replace
+                            - move
+                            - copy
+                            - test
+                            maxLength: 16
+                            type: string
+                          path:
+                            description: path is a JSON pointer into the workload,
+                              such as /spec/template/spec/tolerations/-.
+                            maxLength: 1024
+                            type: string
+                          value:
+                            description: value is any JSON value, null included, for
+                              add, replace and test.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - op
+                        - path
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: name is a DNS label that no other overlay has.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    omit:
+                      description: omit leaves the target, which must be a companion,
+                        out of these pools.
+                      type: boolean
+                    patch:
+                      description: patch is a strategic merge patch, rooted at the
+                        target.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    poolSelector:
+                      description: poolSelector picks pools by their labels, beside
+                        those named in pools.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                maxLength: 317
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                maxLength: 32
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  maxLength: 253
+                                  type: string
+                                maxItems: 5000
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          maxProperties: 64
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    pools:
+                      description: |-
+                        pools picks pools by name. With neither this nor poolSelector, every pool
+                        is picked; an empty list picks none.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 2000
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    priority:
+                      description: |-
+                        priority orders overlays: the lowest is applied first, so the highest wins.
+                        Equal ones go in list order, which kustomize may change.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    target:
+                      description: target is the name of the entry of resources to
+                        patch. Left out, the workload is patched.
+                      maxLength: 63
+                      type: string
+                    vars:
+                      additionalProperties:
+                        maxLength: 262144
+                        type: string
+                      description: vars go over topology.vars, and under a pool's
+                        own.
+                      maxProperties: 256
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               poolRemoval:
-                description: poolRemoval says what becomes of the workload of a pool
+                description: poolRemoval says what becomes of the objects of a pool
                   that leaves the set.
                 properties:
                   gracePeriod:
                     description: |-
                       gracePeriod is how long the workload is kept first, such as 30s or 1h30m.
-                      Left out, it is 10m when two or more pools leave and they outnumber those
-                      that stay, and 0s otherwise.
+                      Left out, it is 10m if the set uses discovery, or if two or more pools leave
+                      and they outnumber those that stay; and 0s otherwise.
                     maxLength: 48
                     pattern: ^(0|([0-9]{1,5}(\.[0-9]{1,3})?(h|m|s|ms)){1,4})$
                     type: string
@@ -86,6 +237,40 @@ spec:
                     maxLength: 16
                     type: string
                 type: object
+              replicas:
+                description: |-
+                  replicas is a total, shared out among the pools by their weights. It is what
+                  "kubectl scale" and an autoscaler of the set change.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              resources:
+                description: 'resources are companions: each pool gets one of each,
+                  beside its workload.'
+                items:
+                  description: 'Resource is a companion: an object of which each pool
+                    gets one, beside its workload.'
+                  properties:
+                    name:
+                      description: name is a DNS label that no other resource has.
+                        Each object is named <set>-<name>-<pool>.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    template:
+                      description: |-
+                        template is a Service, ConfigMap, ServiceAccount, PodDisruptionBudget or
+                        HorizontalPodAutoscaler, with its apiVersion and kind.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - name
+                  - template
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               revisionHistoryLimit:
                 description: |-
                   revisionHistoryLimit, when written, is the revisionHistoryLimit of each
@@ -156,8 +341,84 @@ spec:
                   rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
                     && size(self.matchExpressions) > 0)
               topology:
-                description: topology lists the pools.
+                description: topology lists the pools, or says how to find them.
                 properties:
+                  discovery:
+                    description: discovery gives a pool for each value of a node label.
+                    properties:
+                      inheritLabels:
+                        description: |-
+                          inheritLabels are node labels that become labels of the pool. A pool whose
+                          nodes have different values for one fails.
+                        items:
+                          maxLength: 317
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      labelKey:
+                        description: labelKey is the node label whose values name
+                          the pools.
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                      nodeSelector:
+                        description: nodeSelector limits the nodes that count, and
+                          that pods are placed on.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  maxLength: 317
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  maxLength: 32
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 5000
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              maxLength: 63
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            maxProperties: 64
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    required:
+                    - labelKey
+                    type: object
                   pools:
                     description: pools each get one workload. Their names must differ.
                     items:
@@ -205,6 +466,28 @@ spec:
                           maxItems: 256
                           type: array
                           x-kubernetes-list-type: atomic
+                        labels:
+                          additionalProperties:
+                            maxLength: 63
+                            type: string
+                          description: labels are for a poolSelector, and for $(pool.labels.KEY).
+                            They are not copied to objects.
+                          maxProperties: 64
+                          type: object
+                        maxReplicas:
+                          description: maxReplicas is the greatest share of spec.replicas
+                            that the pool gets.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        minReplicas:
+                          description: minReplicas is the least share of spec.replicas
+                            that the pool gets.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
                         name:
                           description: name is a DNS label. The pool's workload is
                             named <set>-<name>.
@@ -302,6 +585,10 @@ spec:
                             "kubectl patch deployment".
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        paused:
+                          description: 'paused means hands off: nothing of this pool
+                            is written or healed.'
+                          type: boolean
                         replicas:
                           description: |-
                             replicas is the number of pods, unless the pool's patch gives another.
@@ -357,17 +644,48 @@ spec:
                           maxItems: 256
                           type: array
                           x-kubernetes-list-type: atomic
+                        vars:
+                          additionalProperties:
+                            maxLength: 262144
+                            type: string
+                          description: vars are the pool's own variables. They go
+                            over those of topology and of overlays.
+                          maxProperties: 256
+                          type: object
+                        weight:
+                          description: weight is the pool's claim on spec.replicas,
+                            beside the other pools'. It is 1 if left out.
+                          format: int32
+                          maximum: 10000
+                          minimum: 0
+                          type: integer
                       required:
                       - name
                       type: object
+                      x-kubernetes-validations:
+                      - message: minReplicas must not be over maxReplicas
+                        rule: '!has(self.minReplicas) || !has(self.maxReplicas) ||
+                          self.minReplicas <= self.maxReplicas'
                     maxItems: 2000
                     type: array
                     x-kubernetes-list-type: atomic
+                  vars:
+                    additionalProperties:
+                      maxLength: 262144
+                      type: string
+                    description: vars are the defaults of every pool's variables,
+                      read as $(pool.vars.NAME).
+                    maxProperties: 256
+                    type: object
                 type: object
               workloadTemplate:
                 description: workloadTemplate is the workload that every pool starts
                   from.
                 properties:
+                  daemonSetTemplate:
+                    description: daemonSetTemplate is the metadata and spec of a DaemonSet.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   deploymentTemplate:
                     description: deploymentTemplate is the metadata and spec of a
                       Deployment.
@@ -380,10 +698,10 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-validations:
-                - message: exactly one of deploymentTemplate and statefulSetTemplate
-                    must be set
-                  rule: '[has(self.deploymentTemplate), has(self.statefulSetTemplate)].exists_one(given,
-                    given)'
+                - message: exactly one of deploymentTemplate, statefulSetTemplate
+                    and daemonSetTemplate must be set
+                  rule: '[has(self.deploymentTemplate), has(self.statefulSetTemplate),
+                    has(self.daemonSetTemplate)].exists_one(given, given)'
                 - message: the kind of workload is immutable; create another set for
                     another kind
                   rule: has(self.deploymentTemplate) == has(oldSelf.deploymentTemplate)
@@ -392,6 +710,9 @@ spec:
             - selector
             - workloadTemplate
             type: object
+            x-kubernetes-validations:
+            - message: a set of DaemonSets has no replicas
+              rule: '!has(self.replicas) || !has(self.workloadTemplate.daemonSetTemplate)'
           status:
             default:
               observedGeneration: -1
@@ -475,7 +796,8 @@ spec:
                       description: name is the name of the pool.
                       type: string
                     phase:
-                      description: phase is Ready, Progressing, Removing or Failed.
+                      description: phase is Ready, Progressing, Paused, Removing or
+                        Failed.
                       type: string
                     readyReplicas:
                       description: readyReplicas is the number of its pods that are
@@ -552,4 +874,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
       status: {}

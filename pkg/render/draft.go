@@ -1,0 +1,147 @@
+package render
+
+import (
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/overlay"
+)
+
+// draft is one object of a pool, on its way from template to finished object.
+type draft struct {
+	*poolRenderer
+	*template
+	name   string
+	object overlay.Object
+	// flaws are what a later layer may yet mend, each blamed on the layer that brought it in.
+	flaws []Finding
+}
+
+func (p *poolRenderer) newDraft(t *template, name string) *draft {
+	return &draft{poolRenderer: p, template: t, name: name, object: overlay.Clone(t.object)}
+}
+
+func (t *template) isWorkload() bool { return t.resource == "" }
+
+func (d *draft) applyOverlays() {
+	for _, o := range d.spec.Overlays {
+		if o.Target == d.resource && !o.Omit {
+			d.patch(overlaySource(o, SourcePatch), o.Patch)
+			d.jsonPatch(overlaySource(o, SourceJSONPatch), o.JSONPatch)
+		}
+	}
+}
+
+func (d *draft) patch(source Source, raw *runtime.RawExtension) {
+	if raw == nil {
+		return
+	}
+	patch, err := overlay.Decode(raw.Raw)
+	if err != nil {
+		d.fail(source, "", "%v", err)
+		return
+	}
+	dropPasted(&d.findings, source, patch, d.kind.Kind, d.set.Namespace)
+	foldServiceAccount(patch)
+	_, counts := lookup(patch, "spec")["replicas"]
+	merged, report := d.merger.Merge(d.object, patch)
+	d.advance(source, merged, report, counts)
+}
+
+func (d *draft) jsonPatch(source Source, operations []v1alpha1.JSONPatchOperation) {
+	if len(operations) == 0 {
+		return
+	}
+	patched, report := d.merger.JSONPatch(d.object, operations)
+	dropPasted(&d.findings, source, patched, d.kind.Kind, d.set.Namespace)
+	foldServiceAccount(patched)
+	d.advance(source, patched, report, slices.ContainsFunc(operations, func(o v1alpha1.JSONPatchOperation) bool {
+		return o.Path == "/spec/replicas" && o.Op != "test"
+	}))
+}
+
+// advance takes the result of one layer. counts is whether the layer names the replica count.
+func (d *draft) advance(source Source, object overlay.Object, report overlay.Report, counts bool) {
+	d.add(source, report)
+	if d.isWorkload() {
+		d.checkSelector(source, object)
+		if d.set.Spec.Replicas != nil && (counts || lookup(object, "spec")["replicas"] != lookup(d.object, "spec")["replicas"]) {
+			d.fail(source, "spec.replicas", "cannot be patched while the set shares out a total; give the pool replicas, or a weight")
+		}
+	}
+	checkSelectorLabels(&d.findings, source, d.template, d.object, object, d.labels)
+	d.object = object
+	d.blame(source)
+}
+
+// blame charges source with the flaws that the object did not have before it.
+func (d *draft) blame(source Source) {
+	culprits := make(map[overlay.Problem]Source, len(d.flaws))
+	for _, flaw := range d.flaws {
+		culprits[flaw.Problem] = flaw.Source
+	}
+	d.flaws = d.flaws[:0]
+	for _, problem := range slices.Concat(d.merger.Validate(d.object, d.template.object), d.podProblems(), d.variables.problems(d.merger.Type, d.object)) {
+		culprit, old := culprits[problem]
+		if !old {
+			culprit = source
+		}
+		d.flaws = append(d.flaws, Finding{d.findings.pool, culprit, problem})
+	}
+}
+
+// finishPatching reports the flaws that no layer mended, less those that merely
+// follow from a value that was reported and left out. It then replaces variables.
+func (d *draft) finishPatching() {
+	flawless := len(d.flaws) == 0
+	d.errors = append(d.errors, slices.DeleteFunc(d.flaws, func(flaw Finding) bool {
+		return d.explains(flaw.Path) || d.shared.explains(flaw.Path)
+	})...)
+	if !flawless {
+		return
+	}
+	source := SourceVariables
+	if !d.isWorkload() {
+		source = d.source + ": " + source
+	}
+	replaced, err := d.variables.replaceIn(d.object)
+	if err != nil {
+		d.fail(source, "", "%v", err)
+	} else if replaced {
+		strict := d.merger
+		strict.Placeholder = nil
+		var report overlay.Report
+		d.object, report = strict.Check(d.object)
+		d.add(source, report)
+		d.add(source, overlay.Report{Errors: strict.Validate(d.object, d.template.object)})
+	}
+}
+
+// seal hashes the finished object, and adds what the hash must not cover: the
+// count, so that scaling is no new revision, and the namespace and owner, so
+// that a set restored from a backup, or rendered offline, has the same hash.
+func (d *draft) seal(alsoCovers ...string) Object {
+	spec := lookup(d.object, "spec")
+	replicas, stated := spec["replicas"]
+	delete(spec, "replicas")
+	hashed, _ := json.Marshal(d.object) // It came from JSON.
+	for _, other := range alsoCovers {
+		hashed = append(hashed, other...)
+	}
+	hash := names.Hash(hashed)
+
+	ensure(d.object, "metadata", "annotations")[names.HashAnnotation] = hash
+	d.own(d.object)
+	if stated {
+		spec["replicas"] = replicas
+	}
+	sealed, _ := json.Marshal(d.object)
+	if len(sealed) > overlay.MaxBytes {
+		d.fail(d.source, "", "the %s would be %d bytes, over the limit of %d MiB", d.kind.Kind, len(sealed), overlay.MaxBytes>>20)
+	}
+	return Object{Kind: d.kind.GroupVersionKind, Name: d.name, Hash: hash, JSON: sealed}
+}
