@@ -4,46 +4,74 @@ import (
 	"context"
 
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
+	"github.com/poolpatch/poolpatch/internal/workload"
 )
 
 // apply carries out a plan. Pools go in parallel, and fail alone.
-func (r *YurtAppSetReconciler) apply(ctx context.Context, set *v1alpha1.YurtAppSet, memory *memory, p *plan) {
-	missing, present := 0, make(map[string]bool, len(p.wanted)+len(p.leaving))
-	for _, pool := range p.wanted {
-		present[pool.Workload.Name] = true
-		if pool.cached == nil && pool.Rendered() {
-			missing++
+func (r *YurtAppSetReconciler) apply(ctx context.Context, memory *memory, p *plan) {
+	missing, present := map[string]int{}, make(map[apply.Key]bool, len(p.observed.objects))
+	p.eachOutcome(func(_ string, key apply.Key, cached client.Object, _ apply.Outcome) {
+		present[key] = true
+		if cached == nil {
+			missing[key.Kind]++
 		}
-	}
-	for _, pool := range p.leaving {
-		present[pool.cached.GetName()] = true
-	}
-	memory.objects.Keep(func(name string) bool { return present[name] })
-	pass := r.applier.Begin(ctx, set, &memory.objects, missing, p.now)
+	})
+	memory.objects.Keep(present)
+	pass := r.applier.Begin(ctx, p.set, &memory.objects, missing, p.now)
 
 	// Leavers go first, so that their grace period is on record before the pools
 	// that replace them can make the loss look small.
-	inParallel(p.leaving, func(pool *leavingPool) {
-		switch {
-		case !p.mayRemove():
-			pool.outcome = apply.Outcome{Live: pool.cached, Waiting: "it is kept until the set's errors are mended"}
-		case pool.removal.Due(p.now):
-			pool.outcome = pass.Remove(ctx, pool.cached, p.policy)
-		default:
-			pool.outcome = pass.MarkAbsent(ctx, pool.cached, pool.removal.Since)
+	inParallel(p.leaving, func(pool *leavingPool) { p.applyLeaving(ctx, pass, pool) })
+	inParallel(p.wanted, func(pool *wantedPool) { applyWanted(ctx, pass, pool) })
+}
+
+func (p *plan) applyLeaving(ctx context.Context, pass *apply.Pass, pool *leavingPool) {
+	switch anchor := pool.anchor(); {
+	case len(p.rendered.Errors) > 0: // The list of pools may be as wrong as the rest.
+		anchor.outcome.Waiting = "it is kept until the set's errors are mended"
+	case !pool.removal.Due(p.now):
+		anchor.outcome = pass.MarkAbsent(ctx, anchor.key, anchor.cached, pool.removal.Since)
+	default:
+		// The anchor goes last, so that an interrupted removal still knows that it is due.
+		for i := range pool.objects {
+			object := &pool.objects[i]
+			if object.outcome = pass.Remove(ctx, object.key, object.cached, p.set.Spec.PoolRemoval.Policy); !object.outcome.RetryAt.IsZero() {
+				return
+			}
 		}
-	})
-	inParallel(p.wanted, func(pool *wantedPool) {
-		if pool.cached != nil {
-			pool.outcome = pass.MarkPresent(ctx, pool.cached)
+	}
+}
+
+func applyWanted(ctx context.Context, pass *apply.Pass, pool *wantedPool) {
+	// Even a pool that is paused or failing has come back, and must not keep the time at which it left.
+	for i := range pool.dropped {
+		object := &pool.dropped[i]
+		object.outcome = pass.MarkPresent(ctx, object.key, object.cached)
+	}
+	for i := range pool.items {
+		if item := &pool.items[i]; item.Cached != nil {
+			if item.Outcome = pass.MarkPresent(ctx, apply.KeyOf(item.Object), item.Cached); !item.Outcome.Done() {
+				return
+			}
 		}
-		if pool.Rendered() && pool.outcome.RetryAt.IsZero() {
-			pool.outcome = pass.Ensure(ctx, pool.want, pool.cached)
+	}
+	if len(pool.items) == 0 {
+		return
+	}
+	pass.EnsurePool(ctx, pool.items)
+	pool.live = pool.items[len(pool.items)-1].Outcome.Live
+
+	// Until the pods have all been replaced, old ones may still need a dropped companion.
+	if apply.Blocker(pool.items) == nil && workload.StateOf(pool.live).Waiting == "" {
+		for i := range pool.dropped {
+			object := &pool.dropped[i]
+			object.outcome = pass.Remove(ctx, object.key, object.cached, v1alpha1.RemovalDelete)
 		}
-	})
+	}
 }
 
 // inParallel visits every item even after the pass is cancelled, so that each has an outcome to report.

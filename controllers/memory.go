@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"maps"
+	"reflect"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/poolpatch/poolpatch/internal/metrics"
 	"github.com/poolpatch/poolpatch/internal/status"
 	"github.com/poolpatch/poolpatch/pkg/render"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 // memory is what one set's passes keep for each other. It only saves work:
@@ -23,10 +25,13 @@ type memory struct {
 	objects apply.Memory
 	status  status.Memory
 
-	// rendered is the result for this generation and these annotations.
+	// rendered is the result for this generation, these annotations and these sites.
 	rendered    *render.Result
 	generation  int64
 	annotations map[string]string
+	sites       topology.Sites
+	// nodes is the list that the sites were found in.
+	nodes *nodeList
 
 	// timedSince is when timedGeneration was first seen, until it has been Ready.
 	timedGeneration int64
@@ -34,11 +39,17 @@ type memory struct {
 }
 
 // render renders the set, unless it is as it was. Most passes are for a workload's status.
-func (m *memory) render(set *v1alpha1.YurtAppSet) *render.Result {
-	if m.rendered == nil || m.generation != set.Generation || !maps.Equal(m.annotations, set.Annotations) {
-		m.rendered, m.generation = render.Render(render.Input{Set: set}), set.Generation
+func (m *memory) render(set *v1alpha1.YurtAppSet, nodes *nodeList) *render.Result {
+	stale := m.rendered == nil || m.generation != set.Generation || !maps.Equal(m.annotations, set.Annotations)
+	if stale || m.nodes != nodes {
+		sites := topology.Discover(set.Spec.Topology.Discovery, nodes.nodes)
+		stale = stale || !reflect.DeepEqual(m.sites, sites)
+		m.sites = sites
 	}
-	m.annotations = set.Annotations
+	if stale {
+		m.rendered = render.Render(render.Input{Set: set, Nodes: nodes.nodes})
+	}
+	m.generation, m.annotations, m.nodes = set.Generation, set.Annotations, nodes
 	return m.rendered
 }
 

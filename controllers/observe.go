@@ -10,33 +10,45 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
-	"github.com/poolpatch/poolpatch/internal/workload"
+	"github.com/poolpatch/poolpatch/pkg/render"
 )
 
 // observation is what the cache holds of a set. Its objects are the cache's own: never change one.
 type observation struct {
-	// workloads are those that the set controls, by name.
-	workloads map[string]client.Object
-	// autoscalers are by the name of the workload that they scale.
-	autoscalers map[string]string
+	// objects are those that the set controls.
+	objects map[apply.Key]client.Object
+	// autoscalers are by what they scale.
+	autoscalers map[apply.Key]string
+	nodes       *nodeList
 }
 
-func (r *YurtAppSetReconciler) observe(ctx context.Context, set *v1alpha1.YurtAppSet) (observation, error) {
-	_, kind := set.Spec.WorkloadTemplate.Chosen()
-	list := workload.NewList(kind)
-	if err := r.client.List(ctx, list, client.InNamespace(set.Namespace),
-		client.MatchingFields{controllerIndex: string(set.UID)}, client.UnsafeDisableDeepCopy); err != nil {
-		return observation{}, fmt.Errorf("listing workloads: %w", err)
+func ownedKinds() []render.Kind { return append(render.WorkloadKinds(), render.CompanionKinds()...) }
+
+func (r *YurtAppSetReconciler) observe(ctx context.Context, set *v1alpha1.YurtAppSet) (observed observation, err error) {
+	observed.objects = map[apply.Key]client.Object{}
+	for _, kind := range ownedKinds() {
+		list, err := r.client.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		if err != nil {
+			return observed, err
+		}
+		if err := r.listOwned(ctx, set, list.(client.ObjectList)); err != nil {
+			return observed, fmt.Errorf("listing each %s: %w", kind.Kind, err)
+		}
+		if err := meta.EachListItem(list, func(item runtime.Object) error {
+			object := item.(client.Object)
+			observed.objects[apply.Key{Kind: kind.Kind, Name: object.GetName()}] = object
+			return nil
+		}); err != nil {
+			return observed, err
+		}
 	}
-	observed := observation{workloads: make(map[string]client.Object, meta.LenList(list))}
-	err := meta.EachListItem(list, func(item runtime.Object) error {
-		object := item.(client.Object)
-		observed.workloads[object.GetName()] = object
-		return nil
-	})
-	if err != nil {
-		return observation{}, err
+	if observed.autoscalers, err = apply.Autoscalers(ctx, r.client, set.Namespace); err != nil {
+		return observed, err
 	}
-	observed.autoscalers, err = apply.Autoscalers(ctx, r.client, set)
+	observed.nodes, err = r.nodes.list(ctx)
 	return observed, err
+}
+
+func (r *YurtAppSetReconciler) listOwned(ctx context.Context, set *v1alpha1.YurtAppSet, list client.ObjectList) error {
+	return r.client.List(ctx, list, client.InNamespace(set.Namespace), client.MatchingFields{controllerIndex: string(set.UID)}, client.UnsafeDisableDeepCopy)
 }

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -20,7 +21,6 @@ import (
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
 	"github.com/poolpatch/poolpatch/internal/status"
-	"github.com/poolpatch/poolpatch/internal/workload"
 	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
@@ -39,14 +39,21 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 func Setup(ctx context.Context, manager ctrl.Manager) error {
 	r := &YurtAppSetReconciler{
 		client:  manager.GetClient(),
+		nodes:   &nodeWatch{reader: manager.GetCache()},
 		applier: apply.New(manager.GetClient(), manager.GetAPIReader()),
 		status:  &status.Writer{Client: manager.GetClient(), Events: manager.GetEventRecorder(names.FieldManager)},
 	}
 	watches := ctrl.NewControllerManagedBy(manager).
 		WithOptions(controller.Options{MaxConcurrentReconciles: setsAtOnce, ReconciliationTimeout: passTimeout}).
 		For(&v1alpha1.YurtAppSet{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		Watches(&autoscalingv2.HorizontalPodAutoscaler{}, handler.EnqueueRequestsFromMapFunc(r.setOfScaleTarget), builder.WithPredicates(retargeted))
-	for _, kind := range workload.Kinds() {
+		Watches(&autoscalingv2.HorizontalPodAutoscaler{}, handler.EnqueueRequestsFromMapFunc(r.setOfScaleTarget), builder.WithPredicates(retargeted)).
+		Watches(&corev1.Node{}, r.nodes.handler())
+	// A replica that is not leading needs the nodes too, for its webhook.
+	if _, err := manager.GetCache().GetInformer(ctx, &corev1.Node{}); err != nil {
+		return err
+	}
+	for _, owned := range ownedKinds() {
+		kind := owned.Empty.(client.Object)
 		if err := manager.GetFieldIndexer().IndexField(ctx, kind, controllerIndex, controllerUID); err != nil {
 			return err
 		}
@@ -103,6 +110,8 @@ func (r *YurtAppSetReconciler) setOfScaleTarget(ctx context.Context, autoscaler 
 	target := scaleTarget(autoscaler)
 	var object client.Object
 	switch v1alpha1.TemplateType(target.Kind) {
+	case v1alpha1.Kind:
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: autoscaler.GetNamespace(), Name: target.Name}}}
 	case v1alpha1.DeploymentTemplateType:
 		object = &appsv1.Deployment{}
 	case v1alpha1.StatefulSetTemplateType:

@@ -20,8 +20,11 @@ import (
 // +kubebuilder:rbac:groups=apps.openyurt.io,resources=yurtappsets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=apps.openyurt.io,resources=yurtappsets/status,verbs=patch
 // +kubebuilder:rbac:groups=apps.openyurt.io,resources=yurtappsets/finalizers,verbs=update
-// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=autoscaling,resources=horizontalpodautoscalers,verbs=list;watch
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=autoscaling,resources=horizontalpodautoscalers,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=configmaps;services;serviceaccounts,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=nodes,verbs=list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // YurtAppSetReconciler keeps one workload running for each pool of each set.
@@ -29,6 +32,7 @@ type YurtAppSetReconciler struct {
 	client   client.Client
 	applier  *apply.Applier
 	status   *status.Writer
+	nodes    *nodeWatch
 	memories memories
 }
 
@@ -59,9 +63,9 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 		report.Err = err
 		return ctrl.Result{}, err
 	}
-	rendered := memory.render(set)
+	rendered := memory.render(set, observed.nodes)
 	plan := makePlan(set, rendered, observed, memory.status.Latest(set), time.Now())
-	r.apply(ctx, set, memory, plan)
+	r.apply(ctx, memory, plan)
 	report, retry = plan.report(), plan.nextLook()
 	memory.measure(set, plan, report)
 	return ctrl.Result{}, nil

@@ -13,7 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	"github.com/poolpatch/poolpatch/controllers"
 	"github.com/poolpatch/poolpatch/internal/webhook"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 // configureWebhook adds to the manager's options what the webhook needs.
@@ -36,8 +38,11 @@ func setUpWebhook(ctx context.Context, manager ctrl.Manager, certificates *webho
 	if cleanUp, err = certificates.Setup(ctx, manager); err != nil {
 		return nil, err
 	}
+	nodes := func(ctx context.Context) ([]topology.Node, error) {
+		return controllers.ListNodes(ctx, manager.GetCache())
+	}
 	// The check makes a TLS handshake, so it also waits for the certificate.
-	return cleanUp, errors.Join(webhook.Setup(manager), manager.AddReadyzCheck("webhook", manager.GetWebhookServer().StartedChecker()))
+	return cleanUp, errors.Join(webhook.Setup(manager, nodes), manager.AddReadyzCheck("webhook", manager.GetWebhookServer().StartedChecker()))
 }
 
 // http1Only closes off HTTP/2's rapid-reset attacks, which need no credentials.

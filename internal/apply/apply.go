@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/pkg/render"
 )
 
 // Parallelism bounds the objects that the whole process works on at once.
@@ -42,20 +43,33 @@ type Pass struct {
 
 	// Uncached reads that serve every pool. Each is made at most once, and only if needed.
 	confirmSet  func() error
-	takenNames  func() (map[string]bool, error)
-	autoscalers func() (map[string]string, error)
+	autoscalers func() (map[Key]string, error)
+	// takenNames is by kind, and has only the kinds of which many objects are missing.
+	takenNames map[string]func() (map[string]bool, error)
 }
 
-// Begin starts a pass. missing is the number of wanted workloads that the cache lacks.
-func (a *Applier) Begin(ctx context.Context, set *v1alpha1.YurtAppSet, memory *Memory, missing int, now time.Time) *Pass {
+// Begin starts a pass. missing counts, by kind, the wanted objects that the cache lacks.
+func (a *Applier) Begin(ctx context.Context, set *v1alpha1.YurtAppSet, memory *Memory, missing map[string]int, now time.Time) *Pass {
 	p := &Pass{Applier: a, set: set, memory: memory, now: now}
 	p.confirmSet = sync.OnceValue(func() error { return p.readSet(ctx) })
-	p.autoscalers = sync.OnceValues(func() (map[string]string, error) { return Autoscalers(ctx, a.server, set) })
-	if missing > Parallelism {
-		p.takenNames = sync.OnceValues(func() (map[string]bool, error) { return p.listNames(ctx) })
+	p.autoscalers = sync.OnceValues(func() (map[Key]string, error) { return Autoscalers(ctx, a.server, set.Namespace) })
+	p.takenNames = map[string]func() (map[string]bool, error){}
+	for _, kind := range append(render.WorkloadKinds(), render.CompanionKinds()...) {
+		if missing[kind.Kind] > Parallelism {
+			p.takenNames[kind.Kind] = sync.OnceValues(func() (map[string]bool, error) { return p.listNames(ctx, kind) })
+		}
 	}
 	return p
 }
+
+// Key identifies an object within its set's namespace.
+type Key struct{ Kind, Name string }
+
+// KeyOf returns the key of a rendered object.
+func KeyOf(object render.Object) Key { return Key{object.Kind.Kind, object.Name} }
+
+// String reads like "Deployment web-north".
+func (k Key) String() string { return k.Kind + " " + k.Name }
 
 // Action is a change that was made to an object.
 type Action string
@@ -86,6 +100,9 @@ type Outcome struct {
 	// RetryAt is when to try again even if nothing changes, or zero.
 	RetryAt time.Time
 }
+
+// Done reports whether the object is as wanted.
+func (o Outcome) Done() bool { return o.Failure == nil && o.Waiting == "" }
 
 // inSlot runs work, which calls the API server, under the bound for the whole process.
 func (p *Pass) inSlot(ctx context.Context, work func() error) error {

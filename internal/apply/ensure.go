@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,10 +11,10 @@ import (
 	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
-// Ensure makes one object match what is wanted. cached is that object in the
-// cache, or nil. When nothing has changed since the last pass, it makes no request.
-func (p *Pass) Ensure(ctx context.Context, want Want, cached client.Object) Outcome {
-	record := p.memory.of(want.Object.Name)
+// ensure makes one object match what is wanted, or for a rehearsal, finds out
+// whether it could. When nothing has changed since the last pass, it makes no request.
+func (p *Pass) ensure(ctx context.Context, want Want, cached client.Object, rehearsal bool) Outcome {
+	record := p.memory.of(KeyOf(want.Object))
 	if record.settled(want, cached) {
 		return Outcome{Live: cached}
 	}
@@ -23,10 +22,10 @@ func (p *Pass) Ensure(ctx context.Context, want Want, cached client.Object) Outc
 		return outcome
 	}
 
-	task := &task{Pass: p, want: want, record: record, Outcome: Outcome{Live: cached}}
+	task := &task{Pass: p, want: want, record: record, rehearsal: rehearsal, Outcome: Outcome{Live: cached}}
 	if err := p.inSlot(ctx, func() error { return task.run(ctx) }); err != nil {
-		task.fail(err)
-	} else {
+		task.Outcome = failed(record, task.Live, err)
+	} else if !rehearsal {
 		record.failures = 0
 	}
 	record.remember(want, cached, task.Outcome)
@@ -39,6 +38,8 @@ type task struct {
 	Outcome
 	want   Want
 	record *record
+	// rehearsal makes every write a dry run.
+	rehearsal bool
 }
 
 func (t *task) run(ctx context.Context) (err error) {
@@ -75,6 +76,9 @@ func (t *task) create(ctx context.Context) error {
 	if wasThere && t.postponeHealing("it was deleted") {
 		return nil
 	}
+	if t.rehearsal {
+		return t.rehearse(ctx, t.want.manifest(nil))
+	}
 	if err := t.apply(ctx, t.want.manifest(nil)); err != nil {
 		return err
 	}
@@ -89,6 +93,9 @@ func (t *task) update(ctx context.Context) error {
 		return err
 	}
 	manifest := t.want.manifest(t.Live)
+	if t.rehearsal {
+		return t.rehearse(ctx, manifest)
+	}
 	// Our memory outranks the stamps, which anyone can edit, and "kubectl rollout undo" does.
 	if t.record.applied == t.want.version() || sameStamps(manifest, t.Live) {
 		return t.heal(ctx, manifest)
@@ -107,13 +114,8 @@ func sameStamps(manifest *unstructured.Unstructured, live client.Object) bool {
 		wanted[names.ReplicasAnnotation] == found[names.ReplicasAnnotation]
 }
 
-// fail turns an error into the outcome, and chooses when to try again.
-func (t *task) fail(err error) {
-	t.Outcome = t.failed(t.record, t.want.Object.Kind.Kind, t.want.Object.Name, t.Live, err)
-}
-
-// failed is the outcome of an error on any object.
-func (p *Pass) failed(record *record, kind, name string, live client.Object, err error) Outcome {
+// failed turns an error into an outcome, and chooses when to try again.
+func failed(record *record, live client.Object, err error) Outcome {
 	record.failures++
 	outcome := Outcome{Live: live, RetryAt: time.Now().Add(retryDelay(record.failures))}
 	if isRace(err) && record.failures <= racesForgiven {
@@ -121,6 +123,5 @@ func (p *Pass) failed(record *record, kind, name string, live client.Object, err
 		return outcome
 	}
 	outcome.Failure = classify(err)
-	outcome.Failure.Message = fmt.Sprintf("%s %s: %s", kind, name, outcome.Failure.Message)
 	return outcome
 }

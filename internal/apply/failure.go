@@ -65,13 +65,13 @@ var immutableInStatefulSet = []string{"podManagementPolicy", "selector", "servic
 // explain turns the refusal of an immutable field into a Failure that names it.
 // It returns other errors as they are.
 func (t *task) explain(err error, manifest *unstructured.Unstructured) error {
-	if isRace(err) || t.Live == nil {
+	if err == nil || isRace(err) || t.Live == nil {
 		return err
 	}
 	var fields []string
 	for _, cause := range fieldCauses(err) {
 		switch {
-		case strings.Contains(cause.Message, "immutable"):
+		case strings.Contains(cause.Message, "immutable"), strings.Contains(cause.Message, "may not change once set"):
 			fields = append(fields, cause.Field)
 		case strings.Contains(cause.Message, "updates to statefulset spec"): // This refusal lists only what may change.
 			fields = append(fields, t.changedImmutableFields(manifest)...)

@@ -17,26 +17,26 @@ import (
 // The zero value is ready to use.
 type Memory struct {
 	mu      sync.Mutex
-	records map[string]*record
+	records map[Key]*record
 }
 
-func (m *Memory) of(name string) *record {
+func (m *Memory) of(key Key) *record {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.records == nil {
-		m.records = map[string]*record{}
+		m.records = map[Key]*record{}
 	}
-	if m.records[name] == nil {
-		m.records[name] = &record{}
+	if m.records[key] == nil {
+		m.records[key] = &record{}
 	}
-	return m.records[name]
+	return m.records[key]
 }
 
-// Keep forgets every object but those for which keep is true.
-func (m *Memory) Keep(keep func(name string) bool) {
+// Keep forgets every object but the given ones.
+func (m *Memory) Keep(keep map[Key]bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.records, func(name string, _ *record) bool { return !keep(name) })
+	maps.DeleteFunc(m.records, func(key Key, _ *record) bool { return !keep[key] })
 }
 
 // record is the memory of one object. Only one goroutine uses it at a time.
@@ -69,12 +69,17 @@ type snapshot struct {
 	generation          int64
 	labels, annotations map[string]string
 	finalizers          int
+	// resourceVersion stands in for the generation, in kinds that have none.
+	resourceVersion string
 }
 
 func snapshotOf(live client.Object) snapshot {
 	s := snapshot{
 		uid: live.GetUID(), generation: live.GetGeneration(),
 		labels: live.GetLabels(), annotations: live.GetAnnotations(), finalizers: len(live.GetFinalizers()),
+	}
+	if s.generation == 0 {
+		s.resourceVersion = live.GetResourceVersion()
 	}
 	if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
 		s.controller = owner.UID
@@ -83,7 +88,7 @@ func snapshotOf(live client.Object) snapshot {
 }
 
 func (s snapshot) equal(other snapshot) bool {
-	return s.uid == other.uid && s.controller == other.controller && s.generation == other.generation &&
+	return s.uid == other.uid && s.controller == other.controller && s.generation == other.generation && s.resourceVersion == other.resourceVersion &&
 		s.finalizers == other.finalizers && maps.Equal(s.labels, other.labels) && maps.Equal(s.annotations, other.annotations)
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -56,13 +55,12 @@ func (p *Pass) sameSet(set client.Object, readErr error) error {
 	return nil
 }
 
-// listNames returns the name of every workload of the set's kind in its namespace, ours or not.
-func (p *Pass) listNames(ctx context.Context) (map[string]bool, error) {
-	_, kind := p.set.Spec.WorkloadTemplate.Chosen()
+// listNames returns the name of every object of a kind in the set's namespace, ours or not.
+func (p *Pass) listNames(ctx context.Context, kind render.Kind) (map[string]bool, error) {
 	taken := map[string]bool{}
 	for next := ""; ; {
 		var page metav1.PartialObjectMetadataList
-		page.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind(string(kind) + "List"))
+		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 		if err := p.server.List(ctx, &page, client.InNamespace(p.set.Namespace), client.Limit(250), client.Continue(next)); err != nil {
 			return nil, fmt.Errorf("checking that the name is free: %w", err)
 		}
@@ -78,8 +76,8 @@ func (p *Pass) listNames(ctx context.Context) (map[string]bool, error) {
 // lookUp reads an object from the API server, or returns nil if there is none.
 // The cache cannot say that a name is free: it lags, and holds only our objects.
 func (p *Pass) lookUp(ctx context.Context, object render.Object) (client.Object, error) {
-	if p.takenNames != nil {
-		if taken, err := p.takenNames(); err != nil || !taken[object.Name] {
+	if list := p.takenNames[object.Kind.Kind]; list != nil {
+		if taken, err := list(); err != nil || !taken[object.Name] {
 			return nil, err
 		}
 	}
@@ -129,7 +127,7 @@ func (p *Pass) foreign(live client.Object, pool string) *Failure {
 	// An owner with our name is dead: the set that has the name now is ours.
 	if owner != nil && (owner.Kind != v1alpha1.Kind || owner.Name != p.set.Name) {
 		whose = fmt.Sprintf("belongs to %s %s", owner.Kind, owner.Name)
-	} else if live.GetLabels()[names.SetLabel] == names.LabelValue(p.set.Name) && workload.StateOf(live).Pool == pool {
+	} else if live.GetLabels()[names.SetLabel] == names.LabelValue(p.set.Name) && workload.PoolOf(live) == pool {
 		return nil
 	}
 	return &Failure{

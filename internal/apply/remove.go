@@ -41,33 +41,33 @@ func AbsentSince(live client.Object) time.Time {
 }
 
 // MarkAbsent records on a workload when its pool left, so that a restart does not reset the clock.
-func (p *Pass) MarkAbsent(ctx context.Context, live client.Object, since time.Time) Outcome {
+func (p *Pass) MarkAbsent(ctx context.Context, key Key, live client.Object, since time.Time) Outcome {
 	if !AbsentSince(live).IsZero() {
 		return Outcome{Live: live}
 	}
 	stamp := since.UTC().Format(time.RFC3339Nano)
-	return p.change(ctx, live, "mark", func(record *record) error {
+	return p.change(ctx, key, live, "mark", func(record *record) error {
 		return p.patchMetadata(ctx, record, live, patchedMetadata{Annotations: map[string]*string{names.AbsentSinceAnnotation: &stamp}})
 	})
 }
 
 // MarkPresent cancels MarkAbsent.
-func (p *Pass) MarkPresent(ctx context.Context, live client.Object) Outcome {
+func (p *Pass) MarkPresent(ctx context.Context, key Key, live client.Object) Outcome {
 	if _, marked := live.GetAnnotations()[names.AbsentSinceAnnotation]; !marked {
 		return Outcome{Live: live}
 	}
-	return p.change(ctx, live, "unmark", func(record *record) error {
+	return p.change(ctx, key, live, "unmark", func(record *record) error {
 		return p.patchMetadata(ctx, record, live, patchedMetadata{Annotations: map[string]*string{names.AbsentSinceAnnotation: nil}})
 	})
 }
 
 // Remove deletes or orphans an object that is no longer wanted.
-func (p *Pass) Remove(ctx context.Context, live client.Object, policy v1alpha1.RemovalPolicy) Outcome {
+func (p *Pass) Remove(ctx context.Context, key Key, live client.Object, policy v1alpha1.RemovalPolicy) Outcome {
 	if live.GetDeletionTimestamp() != nil {
 		return Outcome{Live: live, Waiting: "it is being deleted"}
 	}
 	var done Action
-	outcome := p.change(ctx, live, "remove"+string(policy), func(record *record) (err error) {
+	outcome := p.change(ctx, key, live, "remove"+string(policy), func(record *record) (err error) {
 		if err := p.confirmSet(); err != nil {
 			return err
 		}
@@ -86,16 +86,16 @@ func (p *Pass) Remove(ctx context.Context, live client.Object, policy v1alpha1.R
 		}
 		return client.IgnoreNotFound(err)
 	})
-	if outcome.Failure == nil && outcome.Waiting == "" {
+	if outcome.Done() {
 		return Outcome{Action: done}
 	}
 	return outcome
 }
 
-// change makes one small write to an object, with the back-off that Ensure has.
+// change makes one small write to an object, with the back-off that ensure has.
 // It is made once, however many passes go by before the cache shows it.
-func (p *Pass) change(ctx context.Context, live client.Object, what string, write func(*record) error) Outcome {
-	record := p.memory.of(live.GetName())
+func (p *Pass) change(ctx context.Context, key Key, live client.Object, what string, write func(*record) error) Outcome {
+	record := p.memory.of(key)
 	attempt := attempt{what: what, uid: live.GetUID(), generation: live.GetGeneration()}
 	if record.changed == attempt && record.changedFrom == live.GetResourceVersion() {
 		return Outcome{Live: live}
@@ -104,8 +104,7 @@ func (p *Pass) change(ctx context.Context, live client.Object, what string, writ
 		return outcome
 	}
 	if err := p.inSlot(ctx, func() error { return write(record) }); err != nil {
-		kind, _ := p.cached.GroupVersionKindFor(live) // It came from the cache, so the scheme has it.
-		record.last, record.outcome = attempt, p.failed(record, kind.Kind, live.GetName(), live, err)
+		record.last, record.outcome = attempt, failed(record, live, err)
 		return record.outcome
 	}
 	record.changed, record.changedFrom, record.failures = attempt, live.GetResourceVersion(), 0

@@ -41,20 +41,19 @@ func (w Want) replicasStamp(live client.Object) string {
 
 func enforced(stamp string) bool { return stamp != unmanaged && !strings.HasPrefix(stamp, cededPrefix) }
 
-// Autoscalers returns the name of the autoscaler of each workload that has one,
-// among those of the set's kind in its namespace.
-func Autoscalers(ctx context.Context, reader client.Reader, set *v1alpha1.YurtAppSet) (map[string]string, error) {
+// Autoscalers returns the names of a namespace's autoscalers, by what they scale.
+func Autoscalers(ctx context.Context, reader client.Reader, namespace string) (map[Key]string, error) {
 	var list autoscalingv2.HorizontalPodAutoscalerList
-	if err := reader.List(ctx, &list, client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing autoscalers: %w", err)
 	}
-	_, kind := set.Spec.WorkloadTemplate.Chosen()
-	autoscalers := map[string]string{}
+	autoscalers := map[Key]string{}
 	for i := range list.Items {
-		target := list.Items[i].Spec.ScaleTargetRef
-		group := k8sschema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group
-		if target.Kind == string(kind) && (group == appsv1.GroupName || group == "") {
-			autoscalers[target.Name] = list.Items[i].Name
+		name, target := list.Items[i].Name, list.Items[i].Spec.ScaleTargetRef
+		// Other projects have kinds named StatefulSet too.
+		if group := k8sschema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group; group == appsv1.GroupName || group == "" || target.Kind == v1alpha1.Kind {
+			key := Key{target.Kind, target.Name}
+			autoscalers[key] = max(autoscalers[key], name) // The cache lists in no fixed order.
 		}
 	}
 	return autoscalers, nil
@@ -67,14 +66,14 @@ func (t *task) noticeAutoscaler() error {
 		return nil
 	}
 	autoscalers, err := t.autoscalers()
-	t.want.Autoscaled = autoscalers[t.want.Object.Name] != ""
+	t.want.Autoscaled = autoscalers[KeyOf(t.want.Object)] != ""
 	return err
 }
 
 // handOver gives the running count another manager, if manifest is about to
 // stop stating it. A field that loses its only manager is reset, here to 1.
 func (t *task) handOver(ctx context.Context, manifest *unstructured.Unstructured) error {
-	if t.Live == nil || enforced(manifest.GetAnnotations()[names.ReplicasAnnotation]) ||
+	if t.Live == nil || !t.want.scalable() || enforced(manifest.GetAnnotations()[names.ReplicasAnnotation]) ||
 		!enforced(t.Live.GetAnnotations()[names.ReplicasAnnotation]) {
 		return nil
 	}

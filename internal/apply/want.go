@@ -7,7 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/overlay"
 	"github.com/poolpatch/poolpatch/pkg/render"
 )
 
@@ -15,7 +17,6 @@ import (
 type Want struct {
 	Pool   string
 	Object render.Object
-	Hash   string
 	// Replicas and HistoryLimit are as the set states them, or nil.
 	Replicas, HistoryLimit *int32
 	// Autoscaled is whether a HorizontalPodAutoscaler targets the object.
@@ -31,9 +32,14 @@ type version struct {
 
 func (w Want) version() version {
 	if w.Replicas == nil {
-		return version{hash: w.Hash, replicas: -1}
+		return version{hash: w.Object.Hash, replicas: -1}
 	}
-	return version{w.Hash, int64(*w.Replicas), w.Autoscaled}
+	return version{w.Object.Hash, int64(*w.Replicas), w.Autoscaled}
+}
+
+func (w Want) scalable() bool {
+	kind := v1alpha1.TemplateType(w.Object.Kind.Kind)
+	return kind == v1alpha1.DeploymentTemplateType || kind == v1alpha1.StatefulSetTemplateType
 }
 
 // manifest returns what to apply to live, which is nil for a creation. It is
@@ -42,12 +48,15 @@ func (w Want) manifest(live client.Object) *unstructured.Unstructured {
 	manifest := w.Object.Decode()
 	spec, _ := manifest.Object["spec"].(map[string]any)
 
-	stamp := w.replicasStamp(live)
-	if !enforced(stamp) {
+	if w.scalable() {
+		stamp := w.replicasStamp(live)
 		delete(spec, "replicas")
+		if enforced(stamp) {
+			spec["replicas"] = int64(*w.Replicas)
+		}
+		// The renderer has made this map, for the hash.
+		manifest.Object["metadata"].(map[string]any)["annotations"].(map[string]any)[names.ReplicasAnnotation] = stamp
 	}
-	// The renderer has made this map, for the hash.
-	manifest.Object["metadata"].(map[string]any)["annotations"].(map[string]any)[names.ReplicasAnnotation] = stamp
 
 	// The server copies each of these two fields into the other if that is empty.
 	// Unless we own both, the twin brings a removed serviceAccountName back.
@@ -83,13 +92,16 @@ func historyLimit(live client.Object) *int32 {
 }
 
 // Warnings names the rendered values that are not applied to live.
-func (w Want) Warnings(live client.Object) []string {
-	var warnings []string
+func (w Want) Warnings(live client.Object) []render.Finding {
+	var warnings []render.Finding
+	warn := func(source render.Source, message string) {
+		warnings = append(warnings, render.Finding{Pool: w.Pool, Source: source, Problem: overlay.Problem{Message: message}})
+	}
 	if w.Replicas != nil && w.Autoscaled {
-		warnings = append(warnings, "replicas: a HorizontalPodAutoscaler scales this workload, so the set's count is used only to create it")
+		warn(render.SourceReplicas, "a HorizontalPodAutoscaler scales this workload, so the set's count is used only to create it")
 	}
 	if limit := historyLimit(live); limit != nil && w.HistoryLimit != nil && *w.HistoryLimit != *limit {
-		warnings = append(warnings, fmt.Sprintf("revisionHistoryLimit: stays %d, since it is never changed on a live StatefulSet", *limit))
+		warn("revisionHistoryLimit", fmt.Sprintf("stays %d, since it is never changed on a live StatefulSet", *limit))
 	}
 	return warnings
 }

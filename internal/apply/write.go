@@ -27,26 +27,40 @@ func (t *task) apply(ctx context.Context, manifest *unstructured.Unstructured) e
 	if err := t.handOver(ctx, manifest); err != nil {
 		return err
 	}
-	result, err := t.newObject(t.want.Object)
+	result, err := t.force(ctx, manifest)
 	if err != nil {
 		return err
-	}
-	err = t.send(ctx, manifest, result, asUs, client.ForceOwnership)
-	if apierrors.IsInvalid(err) && t.Live != nil {
-		switch freed, claimErr := t.claimLosers(ctx, manifest); {
-		case claimErr != nil:
-			return claimErr
-		case freed:
-			err = t.send(ctx, manifest, result, asUs, client.ForceOwnership)
-		}
-	}
-	if err != nil {
-		return t.explain(err, manifest)
 	}
 	t.Live = result
 	t.record.written = result.GetResourceVersion()
 	// Whatever the server or its webhooks made of our values is how they should be.
 	return t.accept(manifest)
+}
+
+// rehearse returns the error that apply would.
+func (t *task) rehearse(ctx context.Context, manifest *unstructured.Unstructured) error {
+	_, err := t.force(ctx, manifest, client.DryRunAll)
+	return err
+}
+
+// force applies manifest over other managers, and past a one-of on which it gets
+// stuck. That takes a write even for a dry run, but one that changes no value.
+func (t *task) force(ctx context.Context, manifest *unstructured.Unstructured, options ...client.PatchOption) (client.Object, error) {
+	result, err := t.newObject(t.want.Object)
+	if err != nil {
+		return nil, err
+	}
+	options = append(options, asUs, client.ForceOwnership)
+	err = t.send(ctx, manifest, result, options...)
+	if apierrors.IsInvalid(err) && t.Live != nil {
+		switch freed, claimErr := t.claimLosers(ctx, manifest); {
+		case claimErr != nil:
+			return nil, claimErr
+		case freed:
+			err = t.send(ctx, manifest, result, options...)
+		}
+	}
+	return result, t.explain(err, manifest)
 }
 
 // send makes one server-side apply, and decodes the answer into result.

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/resource"
@@ -17,6 +19,7 @@ import (
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/crdcheck"
 	"github.com/poolpatch/poolpatch/pkg/overlay"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 // inputFlags are kubectl's -f, -R and -k.
@@ -72,6 +75,26 @@ func (f *inputFlags) read(stdin io.Reader) ([]document, []error) {
 		return documents, nil
 	}
 	return documents, utilerrors.Flatten(utilerrors.NewAggregate([]error{err})).Errors()
+}
+
+// readNodes reads the Nodes in a file, such as the output of "kubectl get nodes -o yaml".
+func readNodes(file string, stdin io.Reader) ([]topology.Node, error) {
+	documents, errs := (&inputFlags{resource.FilenameOptions{Filenames: []string{file}}}).read(stdin)
+	var nodes []topology.Node
+	for _, d := range documents {
+		if d.GetKind() != "Node" {
+			continue
+		}
+		var node corev1.Node
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(d.Object, &node); err != nil {
+			errs = append(errs, fmt.Errorf("%s: node %s: %w (a label's value must be a string; quote it)", d.source, d.GetName(), err))
+		}
+		nodes = append(nodes, topology.NodeOf(&node))
+	}
+	if len(nodes) == 0 && len(errs) == 0 {
+		return nil, fmt.Errorf("%s has no Node", file)
+	}
+	return nodes, errors.Join(errs...)
 }
 
 // isSet is also true for a misspelt kind in our group, which to skip would pass a check that should fail.

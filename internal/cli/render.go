@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,15 +14,18 @@ import (
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/overlay"
 	"github.com/poolpatch/poolpatch/pkg/render"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 type renderOptions struct {
 	genericiooptions.IOStreams
 	connection *genericclioptions.ConfigFlags
 	input      inputFlags
+	nodesFile  string
 	pool       string
 	output     string
 
+	nodes     []topology.Node
 	failed    bool
 	poolsSeen []string
 }
@@ -42,6 +46,9 @@ order, and warnings and errors to standard error. Any error gives exit code 1.`,
   # Check an overlay in CI
   kubectl yas render -k overlays/prod >/dev/null
 
+  # Preview discovery
+  kubectl get nodes -o yaml | kubectl yas render -f shops.yaml --nodes -
+
   # Render a set that is in the cluster
   kubectl get yas web -o yaml | kubectl yas render -f -`,
 		Args: cobra.NoArgs,
@@ -53,6 +60,7 @@ order, and warnings and errors to standard error. Any error gives exit code 1.`,
 		},
 	}
 	o.input.bind(cmd)
+	cmd.Flags().StringVar(&o.nodesFile, "nodes", "", "A file of Nodes, or - for standard input, to discover pools from")
 	cmd.Flags().StringVar(&o.pool, "pool", "", "Render only the pool of this name")
 	cmd.Flags().StringVarP(&o.output, "output", "o", "yaml", "yaml for a stream of documents, or json for one List")
 	return cmd
@@ -62,10 +70,19 @@ func (o *renderOptions) validate() error {
 	if o.output != "yaml" && o.output != "json" {
 		return fmt.Errorf("--output must be yaml or json, not %q", o.output)
 	}
+	if o.nodesFile == "-" && slices.Contains(o.input.Filenames, "-") {
+		return errors.New("only one of -f and --nodes can read standard input")
+	}
 	return o.input.validate()
 }
 
 func (o *renderOptions) run(ctx context.Context) error {
+	if o.nodesFile != "" {
+		var err error
+		if o.nodes, err = readNodes(o.nodesFile, o.In); err != nil {
+			return fmt.Errorf("--nodes: %w", err)
+		}
+	}
 	documents, errs := o.input.read(o.In)
 	for _, err := range errs {
 		o.fail("%v", err)
@@ -103,23 +120,25 @@ func (o *renderOptions) render(ctx context.Context, d document) []*unstructured.
 		return nil
 	}
 
-	result := render.Render(render.Input{Set: set})
-	for _, finding := range result.AllWarnings() {
-		if o.concerns(finding.Pool) {
-			fmt.Fprintf(o.ErrOut, "warning: %s: %s\n", where, finding)
-		}
+	if set.Spec.Topology.Discovery != nil && o.nodesFile == "" {
+		fmt.Fprintf(o.ErrOut, "warning: %s: discovered pools are left out; give --nodes FILE to see them\n", where)
 	}
-	for _, finding := range result.AllErrors() {
-		if o.concerns(finding.Pool) {
-			o.fail("%s: %s", where, finding)
-		}
+	result := render.Render(render.Input{Set: set, Nodes: o.nodes})
+	unasked := func(finding render.Finding) bool { return !o.concerns(finding.Pool) }
+	for _, line := range render.Summarize(slices.DeleteFunc(result.AllWarnings(), unasked)) {
+		fmt.Fprintf(o.ErrOut, "warning: %s: %s\n", where, line)
+	}
+	for _, finding := range slices.DeleteFunc(result.AllErrors(), unasked) {
+		o.fail("%s: %s", where, finding)
 	}
 
 	var objects []*unstructured.Unstructured
 	for _, pool := range result.Pools {
-		o.poolsSeen = append(o.poolsSeen, pool.Name)
-		if pool.Rendered() && o.concerns(pool.Name) {
-			object := pool.Workload.Decode()
+		if o.poolsSeen = append(o.poolsSeen, pool.Name); !o.concerns(pool.Name) {
+			continue
+		}
+		for _, rendered := range pool.Objects() {
+			object := rendered.Decode()
 			if d.GetNamespace() == "" && *o.connection.Namespace == "" {
 				object.SetNamespace("") // So that the output does not depend on the reader's kubeconfig.
 			}

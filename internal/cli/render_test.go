@@ -99,6 +99,20 @@ func TestRenderOptions(t *testing.T) {
 	}
 }
 
+func TestRenderDiscoversFromAFileOfNodes(t *testing.T) {
+	dir := writeFiles(t, map[string]string{"set.yaml": strings.Replace(set, "  topology:\n", "  topology:\n    discovery: {labelKey: site}\n", 1)})
+	nodes := "kind: List\napiVersion: v1\nitems: [{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {site: west}}}]"
+	if stdout, stderr, _ := run(t, nodes, "render", "-f", dir, "--nodes", "-"); workloadNames(stdout) != "web-south web-north web-west" || stderr != "" {
+		t.Errorf("with nodes:\n%s%s", stderr, stdout)
+	}
+	if _, stderr, code := run(t, "", "render", "-f", dir); code != 0 || !strings.Contains(stderr, "give --nodes FILE") {
+		t.Errorf("without nodes: exit %d\n%s", code, stderr)
+	}
+	if _, stderr, code := run(t, strings.Replace(nodes, "west", "7", 1), "render", "-f", dir, "--nodes", "-"); code != 1 || !strings.Contains(stderr, "node n1") {
+		t.Errorf("with a number for a label: exit %d\n%s", code, stderr)
+	}
+}
+
 func TestRenderKeepsTextAndIntegers(t *testing.T) {
 	input := strings.Replace(set, "paused: true", `template: {spec: {activeDeadlineSeconds: 9007199254740993, hostname: "on", subdomain: "\x85\x7f 1:30"}}`, 1)
 	stdout, stderr, _ := run(t, input, "render", "-f", "-", "--pool", "north")

@@ -37,7 +37,7 @@ var (
 	})
 )
 
-var phases = []v1alpha1.PoolPhase{v1alpha1.PoolReady, v1alpha1.PoolProgressing, v1alpha1.PoolRemoving, v1alpha1.PoolFailed}
+var phases = []v1alpha1.PoolPhase{v1alpha1.PoolReady, v1alpha1.PoolProgressing, v1alpha1.PoolPaused, v1alpha1.PoolRemoving, v1alpha1.PoolFailed}
 
 // Pass is what one pass over a set found and did.
 type Pass struct {

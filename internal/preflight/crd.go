@@ -68,6 +68,9 @@ func compare(ours, installed *apiextensionsv1.CustomResourceDefinition) error {
 	if got.Subresources == nil || got.Subresources.Status == nil {
 		lost = append(lost, "the status subresource")
 	}
+	if got.Subresources == nil || got.Subresources.Scale == nil {
+		lost = append(lost, "the scale subresource")
+	}
 	if len(lost) == 0 {
 		return nil
 	}

@@ -107,6 +107,9 @@ func readyMessage(pools []Pool) string {
 	if len(leaving) == len(pools) {
 		message = "the set has no pools"
 	}
+	if paused := filter(pools, func(p Pool) bool { return p.Phase == v1alpha1.PoolPaused }); len(paused) > 0 {
+		message += "; paused: " + poolNames(paused)
+	}
 	if len(leaving) > 0 {
 		message += "; removing " + poolNames(leaving)
 	}

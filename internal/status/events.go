@@ -24,8 +24,9 @@ const (
 
 // Change is something that was done to one object.
 type Change struct {
-	Pool, Kind, Name string
-	Action           apply.Action
+	Pool   string
+	Key    apply.Key
+	Action apply.Action
 	// Object is the object, if it is known.
 	Object client.Object
 	Detail string
@@ -44,7 +45,7 @@ func (w *Writer) announceWrites(ctx context.Context, set *v1alpha1.YurtAppSet, c
 		}
 		var notes []note
 		for _, change := range byAction[action] {
-			text := fmt.Sprintf("pool %s: %s %s %s", change.Pool, verbs[action], change.Kind, change.Name)
+			text := fmt.Sprintf("pool %s: %s %s", change.Pool, verbs[action], change.Key)
 			if change.Detail != "" {
 				text += ": " + change.Detail
 			}

@@ -18,60 +18,73 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/render"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 // maxFindings keeps one slip, made in a thousand pools, from filling a terminal.
 const maxFindings = 20
 
-// Setup serves the validator on the manager's webhook server.
-func Setup(manager ctrl.Manager) error {
-	return ctrl.NewWebhookManagedBy(manager, &v1alpha1.YurtAppSet{}).WithValidator(validator{}).WithValidatorCustomPath("/validate").Complete()
+// Setup serves the validator on the manager's webhook server. nodes lists the cluster's nodes.
+func Setup(manager ctrl.Manager, nodes func(context.Context) ([]topology.Node, error)) error {
+	return ctrl.NewWebhookManagedBy(manager, &v1alpha1.YurtAppSet{}).WithValidator(validator{nodes}).WithValidatorCustomPath("/validate").Complete()
 }
 
-type validator struct{}
+type validator struct {
+	nodes func(context.Context) ([]topology.Node, error)
+}
 
-func (validator) ValidateCreate(_ context.Context, set *v1alpha1.YurtAppSet) (admission.Warnings, error) {
-	return judge(set, nil)
+func (v validator) ValidateCreate(ctx context.Context, set *v1alpha1.YurtAppSet) (admission.Warnings, error) {
+	return v.judge(ctx, set, nil)
 }
 
 // ValidateUpdate never stands between a user and a set that is already broken:
 // they can still label it, delete it, or mend one pool at a time.
-func (validator) ValidateUpdate(_ context.Context, old, set *v1alpha1.YurtAppSet) (admission.Warnings, error) {
+func (v validator) ValidateUpdate(ctx context.Context, old, set *v1alpha1.YurtAppSet) (admission.Warnings, error) {
 	if equality.Semantic.DeepEqual(old.Spec, set.Spec) {
 		return nil, nil
 	}
-	return judge(set, old)
+	return v.judge(ctx, set, old)
 }
 
 func (validator) ValidateDelete(context.Context, *v1alpha1.YurtAppSet) (admission.Warnings, error) {
 	return nil, nil
 }
 
-func judge(set, old *v1alpha1.YurtAppSet) (admission.Warnings, error) {
-	result := render.Render(render.Input{Set: set})
+func (v validator) judge(ctx context.Context, set, old *v1alpha1.YurtAppSet) (admission.Warnings, error) {
+	var nodes []topology.Node
+	if set.Spec.Topology.Discovery != nil {
+		var err error
+		if nodes, err = v.nodes(ctx); err != nil {
+			return admission.Warnings{"the discovered pools were not checked: " + err.Error()}, nil //nolint:nilerr // It fails open.
+		}
+	}
+	result := render.Render(render.Input{Set: set, Nodes: nodes})
 	errs := result.AllErrors()
 	known := map[render.Finding]bool{}
 	if old != nil && len(errs) > 0 {
-		for _, finding := range render.Render(render.Input{Set: old}).AllErrors() {
+		for _, finding := range render.Render(render.Input{Set: old, Nodes: nodes}).AllErrors() {
 			known[finding] = true
 		}
 	}
 
-	var refusals, warnings []string
+	var refused, excused []render.Finding
 	for _, finding := range errs {
-		if known[finding] {
-			warnings = append(warnings, "still failing: "+finding.String())
+		// One mislabelled node is no reason to refuse the whole fleet's set.
+		if known[finding] || finding.Source == render.SourceDiscovery {
+			excused = append(excused, finding)
 		} else {
-			refusals = append(refusals, finding.String())
+			refused = append(refused, finding)
 		}
 	}
-	for _, finding := range result.AllWarnings() {
-		warnings = append(warnings, finding.String())
+	var warnings []string
+	for _, line := range render.Summarize(excused) {
+		warnings = append(warnings, "still failing: "+line)
 	}
-	if refusals == nil {
-		return capped(warnings), nil
+	warnings = capped(append(warnings, render.Summarize(result.AllWarnings())...))
+	if refused == nil {
+		return warnings, nil
 	}
-	return capped(warnings), invalid(set, capped(refusals))
+	return warnings, invalid(set, capped(render.Summarize(refused)))
 }
 
 func capped(lines []string) []string {

@@ -14,23 +14,8 @@ import (
 	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
-// Kinds returns an empty object of each kind of workload.
-func Kinds() []client.Object {
-	return []client.Object{&appsv1.Deployment{}, &appsv1.StatefulSet{}}
-}
-
-// NewList returns an empty list for a kind of workload.
-func NewList(kind v1alpha1.TemplateType) client.ObjectList {
-	if kind == v1alpha1.StatefulSetTemplateType {
-		return &appsv1.StatefulSetList{}
-	}
-	return &appsv1.DeploymentList{}
-}
-
 // State is what we need to know of a live workload.
 type State struct {
-	// Pool is read from the selector, which unlike the labels cannot be edited.
-	Pool string
 	// Wanted is the number of pods that it asks for; the other counts are of pods that exist.
 	Wanted, Current, Ready, Updated int32
 	// Waiting says what it lacks to be healthy, and is empty if nothing.
@@ -39,13 +24,15 @@ type State struct {
 	TimedOut bool
 }
 
-// StateOf reads a Deployment or a StatefulSet. It returns the zero State for anything else.
+// StateOf reads a workload. It returns the zero State for anything else.
 func StateOf(object client.Object) State {
 	switch object := object.(type) {
 	case *appsv1.Deployment:
 		return deploymentState(object)
 	case *appsv1.StatefulSet:
 		return statefulSetState(object)
+	case *appsv1.DaemonSet:
+		return daemonSetState(object)
 	}
 	return State{}
 }
@@ -54,7 +41,7 @@ const unobserved = "its controller has not yet seen the latest change"
 
 func deploymentState(d *appsv1.Deployment) State {
 	state := State{
-		Pool: poolOf(d.Spec.Selector), Wanted: ptr.Deref(d.Spec.Replicas, 1),
+		Wanted:  ptr.Deref(d.Spec.Replicas, 1),
 		Current: d.Status.Replicas, Ready: d.Status.ReadyReplicas,
 	}
 	if d.Status.ObservedGeneration < d.Generation {
@@ -81,7 +68,7 @@ func deploymentState(d *appsv1.Deployment) State {
 
 func statefulSetState(s *appsv1.StatefulSet) State {
 	state := State{
-		Pool: poolOf(s.Spec.Selector), Wanted: ptr.Deref(s.Spec.Replicas, 1),
+		Wanted:  ptr.Deref(s.Spec.Replicas, 1),
 		Current: s.Status.Replicas, Ready: s.Status.ReadyReplicas,
 	}
 	if s.Status.ObservedGeneration < s.Generation {
@@ -99,6 +86,21 @@ func statefulSetState(s *appsv1.StatefulSet) State {
 	return state
 }
 
+func daemonSetState(d *appsv1.DaemonSet) State {
+	state := State{Wanted: d.Status.DesiredNumberScheduled, Current: d.Status.CurrentNumberScheduled, Ready: d.Status.NumberReady}
+	if d.Status.ObservedGeneration < d.Generation {
+		state.Waiting = unobserved
+		return state
+	}
+	state.Updated = d.Status.UpdatedNumberScheduled
+	toUpdate := state.Wanted
+	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+		toUpdate = 0
+	}
+	state.Waiting = state.lacks(toUpdate, d.Status.NumberAvailable)
+	return state
+}
+
 // lacks says what stands between the counts and health. toUpdate is the number
 // of pods that the workload's strategy will bring up to date by itself.
 func (s State) lacks(toUpdate, available int32) string {
@@ -113,9 +115,31 @@ func (s State) lacks(toUpdate, available int32) string {
 	return ""
 }
 
-func poolOf(selector *metav1.LabelSelector) string {
-	if selector == nil {
+// PoolOf returns the pool of a workload or a companion. A workload's is read
+// from its selector, which unlike its labels cannot be edited.
+func PoolOf(object client.Object) string {
+	if selector := selectorOf(object); selector != nil {
+		return selector.MatchLabels[names.PoolLabel]
+	}
+	return object.GetLabels()[names.PoolLabel]
+}
+
+func selectorOf(object client.Object) *metav1.LabelSelector {
+	switch object := object.(type) {
+	case *appsv1.Deployment:
+		return object.Spec.Selector
+	case *appsv1.StatefulSet:
+		return object.Spec.Selector
+	case *appsv1.DaemonSet:
+		return object.Spec.Selector
+	}
+	return nil
+}
+
+// HashOf returns the hash that an object is stamped with, or "" for nil.
+func HashOf(object client.Object) string {
+	if object == nil {
 		return ""
 	}
-	return selector.MatchLabels[names.PoolLabel]
+	return object.GetAnnotations()[names.HashAnnotation]
 }
