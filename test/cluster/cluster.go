@@ -148,7 +148,7 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 		return err
 	}
 	if err := c.run("kwok", "--kubeconfig="+c.Kubeconfig, "--config=stages.yaml",
-		"--manage-all-nodes", "--node-lease-duration-seconds=40"); err != nil {
+		"--manage-nodes-with-label-selector=!"+offlineLabel, "--node-lease-duration-seconds=40"); err != nil {
 		return err
 	}
 	return c.await(ctx, "the controller manager", func(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -43,4 +44,23 @@ func (c *Cluster) AddNodes(ctx context.Context, nodes ...Node) error {
 		}
 		return nil
 	})
+}
+
+// offlineLabel takes a node from KWOK, which would otherwise go on starting pods there.
+const offlineLabel = "test.poolpatch.dev/offline"
+
+// SetOffline cuts a node off, or brings it back. It reports the loss at once,
+// where the controller manager would take most of a minute to notice.
+func (c *Cluster) SetOffline(ctx context.Context, name string, offline bool) error {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	label := func(value string) error {
+		return c.Client.Patch(ctx, node, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, offlineLabel, value)))
+	}
+	if !offline {
+		return label("null")
+	}
+	if err := label(`"true"`); err != nil {
+		return err
+	}
+	return c.Client.Status().Patch(ctx, node, client.RawPatch(types.StrategicMergePatchType, []byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)))
 }

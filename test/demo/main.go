@@ -11,23 +11,14 @@ import (
 	"syscall"
 
 	"golang.org/x/term"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/poolpatch/poolpatch/test/cluster"
 )
 
 const (
-	sample  = "config/samples/sites.yaml"
-	setName = "gateway"
+	sample  = "config/samples/shops.yaml"
+	setName = "till"
 )
-
-var nodes = []cluster.Node{
-	{Name: "office-1", Labels: map[string]string{"site": "office"}},
-	{Name: "office-2", Labels: map[string]string{"site": "office"}},
-	{Name: "lab-1", Labels: map[string]string{"site": "lab"}},
-	{Name: "factory-1", Labels: map[string]string{"site": "factory"},
-		Taints: []corev1.Taint{{Key: "dedicated", Value: "factory", Effect: corev1.TaintEffectNoSchedule}}},
-}
 
 func main() {
 	// With SIGPIPE caught, a reader that goes away ends us by way of the clean-up.
@@ -54,7 +45,7 @@ func run(ctx context.Context) (err error) {
 		err = errors.Join(err, local.Stop())
 		fmt.Println("\nThe cluster has been stopped and deleted.")
 	}()
-	if err := errors.Join(local.AddNodes(ctx, nodes...), local.Install(ctx)); err != nil {
+	if err := errors.Join(local.AddNodes(ctx, cluster.Shops(12)...), local.Install(ctx)); err != nil {
 		return err
 	}
 	fmt.Println("Starting the operator.")

@@ -22,20 +22,22 @@ func printPools(ctx context.Context, c client.Client) error {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "POOL\tWORKLOAD\tREADY\tIMAGE\tNODES")
+	fmt.Fprintln(table, "POOL\tWORKLOAD\tREADY\tMEMORY\tNODES\tIMAGES")
 	for _, pool := range set.Status.Pools {
 		var pods corev1.PodList
 		if err := c.List(ctx, &pods, client.InNamespace(set.Namespace), client.MatchingLabels{names.PoolLabel: pool.Name}); err != nil {
 			return err
 		}
-		var images, nodes []string
+		var images, nodes, memory []string
 		for _, pod := range pods.Items {
 			nodes = append(nodes, pod.Spec.NodeName)
+			memory = append(memory, pod.Spec.Containers[0].Resources.Limits.Memory().String())
 			for _, container := range pod.Spec.Containers {
 				images = append(images, container.Image)
 			}
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\n", pool.Name, pool.Workload, pool.ReadyReplicas, pool.Replicas, distinct(images), distinct(nodes))
+		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\t%s\n",
+			pool.Name, pool.Workload, pool.ReadyReplicas, pool.Replicas, distinct(memory), distinct(nodes), distinct(images))
 	}
 	return table.Flush()
 }

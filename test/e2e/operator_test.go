@@ -43,6 +43,11 @@ func metric(pattern string) float64 {
 	return sum
 }
 
+// passes counts the passes over a set, in the log of an operator that runs with --zap-log-level=5.
+func passes(name string) int {
+	return len(regexp.MustCompile(`"msg":"Reconciling".*"namespace":"`+namespace+`","name":"`+name+`"`).FindAllString(operator.Log(), -1))
+}
+
 // settle makes the operator pass over a set three times, and waits for each
 // pass. Whatever it was going to write, it has by then: this is how specs show
 // that nothing happens, with no guess at how long to wait.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/poolpatch/poolpatch/internal/cli"
@@ -113,6 +115,26 @@ func TestTransformersReachTheTemplateAndThePatches(t *testing.T) {
 		if !holds {
 			t.Errorf("not so: %s\n%s", what, built)
 		}
+	}
+}
+
+func TestOverlaysAndResourcesMergeByNameAndAreTransformed(t *testing.T) {
+	built := build(t, `patches: [{path: patch.yaml}], namePrefix: x-, images: [{name: registry.example/db, newTag: "2"}],
+		labels: [{pairs: {release: r}, includeTemplates: true}], secretGenerator: [{name: pull, literals: [a=b]}]`, map[string]string{
+		"set.yaml": "---\n" + strings.Replace(base, "topology:", `
+			resources: [{name: one, template: {apiVersion: v1, kind: ConfigMap, data: {a: a}}},
+				{name: two, template: {apiVersion: v1, kind: ServiceAccount, imagePullSecrets: [{name: pull}]}}],
+			overlays: [{name: first, patch: {spec: {template: {spec: {containers: [{name: db, image: registry.example/db}]}}}}}, {name: second, pools: [a]}],
+			topology:`, 1) + "\n---\n{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: h}, spec: {scaleTargetRef: {kind: YurtAppSet, name: web}}}",
+		"patch.yaml": "---\n{" + header + ", spec: {resources: [{name: one, template: {data: {b: b}}}], overlays: [{name: second, pools: [b]}]}}",
+	})
+	all := renderAll(t, built)
+	settings := typed[corev1.ConfigMap](t, all, "ConfigMap/x-web-one-a")
+	if len(settings.Data) != 2 || settings.Labels["release"] != "r" ||
+		parse(t, built)["Secret/"+typed[corev1.ServiceAccount](t, all, "ServiceAccount/x-web-two-a").ImagePullSecrets[0].Name] == nil ||
+		typed[appsv1.Deployment](t, all, "Deployment/x-web-a").Spec.Template.Spec.Containers[0].Image != "registry.example/db:2" ||
+		typed[autoscalingv2.HorizontalPodAutoscaler](t, parse(t, built), "HorizontalPodAutoscaler/x-h").Spec.ScaleTargetRef.Name != "x-web" {
+		t.Error(built)
 	}
 }
 

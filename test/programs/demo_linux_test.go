@@ -38,7 +38,7 @@ func expectNothingLeft(t *testing.T, scratch string) {
 func TestDemo(t *testing.T) {
 	cmd, scratch := makeDemo(t)
 	output, err := cmd.CombinedOutput()
-	if err != nil || !regexp.MustCompile(`lab +gateway-lab +1/1 +nginx:1.28 +lab-1\n`).Match(output) {
+	if err != nil || !regexp.MustCompile(`shop-012 +till-shop-012 +1/1 +1Gi +node-012 +south.mirror.example/till:1.0\n`).Match(output) {
 		t.Errorf("%v\n%s", err, output)
 	}
 	expectNothingLeft(t, scratch)
