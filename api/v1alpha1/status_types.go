@@ -29,6 +29,18 @@ type YurtAppSetStatus struct {
 	// +optional
 	TemplateType TemplateType `json:"templateType,omitempty"`
 
+	// currentRevision names the last ControllerRevision that went through every wave.
+	// +optional
+	CurrentRevision string `json:"currentRevision,omitempty"`
+
+	// updateRevision names the ControllerRevision of the present spec.
+	// +optional
+	UpdateRevision string `json:"updateRevision,omitempty"`
+
+	// rollout is how far the latest rollout has come.
+	// +optional
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
+
 	// readyPools is the number of Ready pools out of those wanted, such as 2/3.
 	// +optional
 	ReadyPools string `json:"readyPools,omitempty"`
@@ -65,6 +77,18 @@ type PoolStatus struct {
 	// +optional
 	Workload string `json:"workload,omitempty"`
 
+	// revision names the ControllerRevision that the pool is on.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// wave is the name of the pool's wave, if the set has waves.
+	// +optional
+	Wave string `json:"wave,omitempty"`
+
+	// move is the pool's part in a rollout.
+	// +optional
+	Move *Move `json:"move,omitempty"`
+
 	// replicas is the number of pods that the workload asks for.
 	// +optional
 	Replicas int32 `json:"replicas"`
@@ -73,7 +97,7 @@ type PoolStatus struct {
 	// +optional
 	ReadyReplicas int32 `json:"readyReplicas"`
 
-	// phase is Ready, Progressing, Paused, Removing or Failed.
+	// phase is Ready, Progressing, Waiting, Paused, Offline, Removing or Failed.
 	// +optional
 	Phase PoolPhase `json:"phase,omitempty"`
 
@@ -99,6 +123,8 @@ const (
 	PoolReady       PoolPhase = "Ready"
 	PoolProgressing PoolPhase = "Progressing"
 	PoolPaused      PoolPhase = "Paused"
+	PoolWaiting     PoolPhase = "Waiting"
+	PoolOffline     PoolPhase = "Offline"
 	PoolRemoving    PoolPhase = "Removing"
 	PoolFailed      PoolPhase = "Failed"
 )
@@ -115,7 +141,8 @@ const (
 
 // The conditions of a set.
 const (
-	// ConditionReady is true when every wanted pool is Ready or Paused.
+	// ConditionReady is true when every wanted pool is Ready, Paused or Offline,
+	// unless all are offline or the rollout waits for offline pools.
 	ConditionReady = "Ready"
 	// ConditionReconciling is true while the set is neither ready nor stalled.
 	ConditionReconciling = "Reconciling"

@@ -51,8 +51,9 @@ type YurtAppSetSpec struct {
 	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="selector must have matchLabels or matchExpressions"
 	Selector *metav1.LabelSelector `json:"selector"`
 
-	// revisionHistoryLimit, when written, is the revisionHistoryLimit of each
-	// workload. A StatefulSet that already exists keeps the one it has.
+	// revisionHistoryLimit is how many older revisions of the set are kept, beside
+	// those that pools are on; 10 if left out. When written, it is also each
+	// workload's. A StatefulSet that already exists keeps the one it has.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
@@ -86,6 +87,10 @@ type YurtAppSetSpec struct {
 	// poolRemoval says what becomes of the objects of a pool that leaves the set.
 	// +optional
 	PoolRemoval PoolRemoval `json:"poolRemoval,omitzero"`
+
+	// rollout says how a change goes through the pools. Without it, every pool moves at once.
+	// +optional
+	Rollout *Rollout `json:"rollout,omitempty"`
 }
 
 // WorkloadTemplate holds exactly one template. Which one cannot be changed.

@@ -78,7 +78,7 @@ func TestSchemaRules(t *testing.T) {
 		},
 		"no spec field has a default": func(path string, s schema) bool { return inSpec(path) && s.Default != nil },
 		"every list, map and string of the spec has a maximum": func(path string, s schema) bool {
-			return inSpec(path) && (s.Type == "array" && s.MaxItems == nil || s.Type == "string" && s.MaxLength == nil ||
+			return inSpec(path) && (s.Type == "array" && s.MaxItems == nil || (s.Type == "string" || s.XIntOrString) && s.MaxLength == nil ||
 				s.AdditionalProperties != nil && s.MaxProperties == nil)
 		},
 		"every int32 is bounded": func(_ string, s schema) bool { return s.Format == "int32" && (s.Minimum == nil || s.Maximum == nil) },

@@ -20,7 +20,8 @@ type schema = apiextensionsv1.JSONSchemaProps
 // The maxima of borrowed lists and strings, and of maps, by the name of their field.
 var (
 	maxEntries = map[string]int64{"matchLabels": 64, "matchExpressions": 64, "matchFields": 64, "values": 5000, "labels": 64, "vars": 256}
-	maxLength  = map[string]int64{"key": 317, "operator": 32, "effect": 32, "value": 63, "matchLabels": 63, "values": 253, "labels": 63, "vars": 256 << 10}
+	maxLength  = map[string]int64{"key": 317, "operator": 32, "effect": 32, "value": 63, "matchLabels": 63, "values": 253, "labels": 63, "vars": 256 << 10,
+		"maxConcurrent": 4, "maxFailed": 4}
 )
 
 // The date-time format alone admits spellings that Go cannot decode.
@@ -104,7 +105,7 @@ func bound(s *schema, field string) {
 		}
 	}
 	switch {
-	case s.Type == "string":
+	case s.Type == "string" || s.XIntOrString:
 		fill(&s.MaxLength, maxLength)
 	case s.Type == "array":
 		fill(&s.MaxItems, maxEntries)

@@ -50,7 +50,8 @@ func fromCRD(field string, from apiextensionsv1.JSONSchemaProps) spec.Schema {
 	}
 	if from.Items != nil {
 		to.CollectionOf(fromCRD("", *from.Items.Schema))
-		if slices.Contains(from.Items.Schema.Required, "name") {
+		// Merging moves a patched entry to the front, which would reorder the waves.
+		if slices.Contains(from.Items.Schema.Required, "name") && field != "waves" {
 			to.AddExtension(strategyKey, "merge")
 			to.AddExtension(mergeKey, "name")
 		}

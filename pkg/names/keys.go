@@ -10,6 +10,8 @@ const (
 	PoolLabel = "apps.openyurt.io/pool-name"
 	// SetLabel names the set, on a workload. Its value is LabelValue of the set's name.
 	SetLabel = Prefix + "set"
+	// RevisionFormatLabel marks a ControllerRevision as ours, and gives the version of its data.
+	RevisionFormatLabel = Prefix + "revision-format"
 )
 
 // Annotations that the operator writes on a workload.
@@ -29,7 +31,16 @@ const (
 const (
 	// AllowUnknownFieldsAnnotation, when "true", leaves fields that we do not know to the API server.
 	AllowUnknownFieldsAnnotation = Prefix + "allow-unknown-fields"
+	// PausedAnnotation, when "true", starts no further pool. On a workload it means hands off that pool.
+	PausedAnnotation = Prefix + "paused"
+	// ApproveAnnotation, as <rollout id>/<wave>, approves one wave of one rollout.
+	ApproveAnnotation = Prefix + "approve"
+	// PromoteAnnotation, as <rollout id>, lifts that rollout's waves, soaks, approvals and windows.
+	PromoteAnnotation = Prefix + "promote"
 )
+
+// IsPaused reports whether the annotations of a set or a workload pause it.
+func IsPaused(annotations map[string]string) bool { return annotations[PausedAnnotation] == "true" }
 
 // Field managers.
 const (

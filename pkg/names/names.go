@@ -5,6 +5,7 @@ package names
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -55,6 +56,18 @@ func Pool(value string) string {
 		return value
 	}
 	return shorten(maxName, value)
+}
+
+// Revision returns the name of a set's ControllerRevision with the given content.
+// It is kept short, since the status has it once for each pool.
+func Revision(set string, content []byte) string {
+	const longestSet = 24
+	return strings.TrimRight(set[:min(len(set), longestSet)], ".-") + "-" + digest(content)[:10]
+}
+
+// RolloutID returns an id that reads like g7-3fa2c1, and differs for each seed.
+func RolloutID(generation int64, seed string) string {
+	return fmt.Sprintf("g%d-%s", generation, digest([]byte(seed))[:6])
 }
 
 // LabelValue returns text if it is a valid label value, and a stand-in for it otherwise.

@@ -15,6 +15,7 @@ type Source string
 // The sources that have no name of the user's in them. Others read like "overlay north: patch" or "resource config".
 const (
 	SourceSpec             Source = "spec"
+	SourceRollout          Source = "rollout"
 	SourceReplicas         Source = "replicas"
 	SourceVariables        Source = "variables"
 	SourceDiscovery        Source = topology.SourceDiscovery

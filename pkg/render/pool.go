@@ -21,7 +21,7 @@ type poolRenderer struct {
 // pool renders one pool. Placement and identity come last, so no patch can undo them.
 func (r *renderer) pool(spec *topology.Pool) Pool {
 	kind := r.workloadKind.GroupVersionKind
-	pool := Pool{Name: spec.Name, Paused: spec.Paused}
+	pool := Pool{Name: spec.Name, Paused: spec.Paused, Term: spec.NodeSelectorTerm, Wave: spec.Wave}
 	pool.Workload = Object{Kind: kind, Name: names.Workload(v1alpha1.TemplateType(kind.Kind), r.set.Name, spec.Name)}
 	p := &poolRenderer{renderer: r, findings: findings{pool: spec.Name}, spec: spec}
 	p.addProblems(spec.Errors, nil)
@@ -45,6 +45,7 @@ func (p *poolRenderer) render(pool *Pool) {
 		p.variables.resources[t.resource] = names.Companion(t.kind.Kind, p.set.Name, t.resource, pool.Name)
 	}
 
+	pool.Zone = p.zone()
 	workload := p.draftWorkload(pool.Workload.Name)
 	companions := make([]*draft, len(wanted))
 	for i, t := range wanted {

@@ -4,7 +4,9 @@ package render
 
 import (
 	"fmt"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	k8sschema "k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -42,6 +44,11 @@ type Result struct {
 type Pool struct {
 	Name   string
 	Paused bool
+	// Term selects its nodes.
+	Term corev1.NodeSelectorTerm
+	// Wave is as in topology.Pool, and Zone is that of its window, if there is one.
+	Wave int
+	Zone *time.Location
 	// Workload always has its kind and name. It has content, and there are
 	// Companions, only if neither the pool nor the set has errors.
 	Workload   Object

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -25,6 +26,7 @@ type renderer struct {
 	// workload is nil if there is nothing to render from.
 	workload   *template
 	companions []*template
+	zones      map[string]*time.Location
 	shared     findings
 }
 
@@ -39,7 +41,7 @@ type template struct {
 }
 
 func newRenderer(set *v1alpha1.YurtAppSet) *renderer {
-	r := &renderer{}
+	r := &renderer{zones: map[string]*time.Location{}}
 	r.set, r.shared.warnings = RestoreNulls(set)
 	raw, kind := set.Spec.WorkloadTemplate.Chosen()
 	if raw == nil {

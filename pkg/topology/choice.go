@@ -60,3 +60,24 @@ func (t *Topology) matchOverlays(overlays []v1alpha1.Overlay) {
 		}
 	}
 }
+
+func (t *Topology) matchWaves(waves []v1alpha1.Wave) {
+	for i := range t.Pools {
+		t.Pools[i].Wave = len(waves)
+	}
+	seen := map[string]bool{}
+	for i, wave := range waves {
+		source := "wave " + wave.Name
+		if seen[wave.Name] {
+			t.Errors = append(t.Errors, problem(source, "more than one wave has this name"))
+		}
+		seen[wave.Name] = true
+		chosen := t.choose(source, wave.PoolChoice)
+		if len(chosen) > 0 && !slices.ContainsFunc(chosen, func(pool *Pool) bool { return pool.Wave > i }) {
+			t.Warnings = append(t.Warnings, problem(source, "all its pools belong to earlier waves"))
+		}
+		for _, pool := range chosen {
+			pool.Wave = min(pool.Wave, i)
+		}
+	}
+}

@@ -2,12 +2,9 @@ package topology
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/poolpatch/poolpatch/api/v1alpha1"
 )
 
 // Node is what matters of a node.
@@ -27,16 +24,4 @@ func NodeOf(node *corev1.Node) Node {
 // Equal reports whether two nodes are the same, in all that matters.
 func (n Node) Equal(other Node) bool {
 	return n.Name == other.Name && n.Ready == other.Ready && maps.Equal(n.Labels, other.Labels)
-}
-
-// Concerns reports whether a change to a node can change a set's pools. A node that is not there is nil.
-func Concerns(spec *v1alpha1.Topology, before, after *Node) bool {
-	return !reflect.DeepEqual(Discover(spec.Discovery, listOf(before)), Discover(spec.Discovery, listOf(after)))
-}
-
-func listOf(node *Node) []Node {
-	if node == nil {
-		return nil
-	}
-	return []Node{*node}
 }

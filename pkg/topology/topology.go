@@ -28,7 +28,9 @@ type Pool struct {
 	v1alpha1.Pool
 	// Overlays are those that pick it, in the order in which they apply.
 	Overlays []*v1alpha1.Overlay
-	Errors   []Problem
+	// Wave is an index into the rollout's waves, or their number for the last wave.
+	Wave   int
+	Errors []Problem
 }
 
 // Problem is something wrong, or suspect, in one part of the spec.
@@ -67,6 +69,9 @@ func Resolve(spec *v1alpha1.YurtAppSetSpec, nodes []Node) *Topology {
 	t.matchOverlays(spec.Overlays)
 	for i := range t.Pools {
 		t.Pools[i].inheritVars(spec.Topology.Vars)
+	}
+	if spec.Rollout != nil {
+		t.matchWaves(spec.Rollout.Waves)
 	}
 	t.share(spec.Replicas)
 	return t

@@ -273,12 +273,195 @@ spec:
                 x-kubernetes-list-type: atomic
               revisionHistoryLimit:
                 description: |-
-                  revisionHistoryLimit, when written, is the revisionHistoryLimit of each
-                  workload. A StatefulSet that already exists keeps the one it has.
+                  revisionHistoryLimit is how many older revisions of the set are kept, beside
+                  those that pools are on; 10 if left out. When written, it is also each
+                  workload's. A StatefulSet that already exists keeps the one it has.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              rollout:
+                description: rollout says how a change goes through the pools. Without
+                  it, every pool moves at once.
+                properties:
+                  maxConcurrent:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      maxConcurrent is how many pools may be moving at once, as a number or a
+                      percentage of the wave, in waves that set none. Left out, there is no bound.
+                    maxLength: 4
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 1 to 2000, or from 1% to 100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 2000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                  maxFailed:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      maxFailed is how many pools of a wave may fail without a halt, as a number
+                      or a percentage of the wave. It is 0 if left out.
+                    maxLength: 4
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 0 to 2000, or from 0% to 100%
+                      rule: 'type(self) == int ? self >= 0 && self <= 2000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                  offlinePools:
+                    description: |-
+                      offlinePools is Skip (if left out), to pass by a pool whose nodes are all NotReady
+                      and move it when it returns; or Wait, to hold its wave until then.
+                    enum:
+                    - Skip
+                    - Wait
+                    maxLength: 16
+                    type: string
+                  progressDeadline:
+                    description: progressDeadline is how long a pool may take to turn
+                      healthy before it has failed. It is 10m if left out.
+                    maxLength: 48
+                    pattern: ^(0|([0-9]{1,5}(\.[0-9]{1,3})?(h|m|s|ms)){1,4})$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                  waves:
+                    description: waves go one after another. A pool belongs to the
+                      first that picks it, and the rest go last.
+                    items:
+                      description: Wave is a group of pools that move together.
+                      properties:
+                        approval:
+                          description: |-
+                            approval is Automatic (if left out), or Manual, to wait before this wave for the
+                            annotation poolpatch.dev/approve: <status.rollout.id>/<name>.
+                          enum:
+                          - Automatic
+                          - Manual
+                          maxLength: 16
+                          type: string
+                        maxConcurrent:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: maxConcurrent is how many pools may be moving
+                            at once, as a number or a percentage of this wave.
+                          maxLength: 4
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be from 1 to 2000, or from 1% to 100%
+                            rule: 'type(self) == int ? self >= 1 && self <= 2000 :
+                              self.matches(''^(100|[1-9][0-9]?)%$'')'
+                        name:
+                          description: name is a DNS label that no other wave has.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        poolSelector:
+                          description: poolSelector picks pools by their labels, beside
+                            those named in pools.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    maxLength: 317
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    maxLength: 32
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      maxLength: 253
+                                      type: string
+                                    maxItems: 5000
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              maxProperties: 64
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        pools:
+                          description: |-
+                            pools picks pools by name. With neither this nor poolSelector, every pool
+                            is picked; an empty list picks none.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        soak:
+                          description: soak is how long this wave must stay healthy
+                            before the next starts.
+                          maxLength: 48
+                          pattern: ^(0|([0-9]{1,5}(\.[0-9]{1,3})?(h|m|s|ms)){1,4})$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  window:
+                    description: window is when a pool may start to move. Left out,
+                      that is any time.
+                    properties:
+                      end:
+                        description: end is when it closes. If that is before start,
+                          it is on the next day.
+                        maxLength: 5
+                        pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                        type: string
+                      start:
+                        description: start is when it opens, such as "23:00".
+                        maxLength: 5
+                        pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                        type: string
+                      timeZone:
+                        description: timeZone is a name such as Europe/Oslo, and may
+                          have variables. It is UTC if left out.
+                        maxLength: 512
+                        type: string
+                    required:
+                    - end
+                    - start
+                    type: object
+                    x-kubernetes-validations:
+                    - message: start and end must differ
+                      rule: self.start != self.end
+                type: object
               selector:
                 description: |-
                   selector selects the set's pods, and replaces the template's own selector.
@@ -766,6 +949,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              currentRevision:
+                description: currentRevision names the last ControllerRevision that
+                  went through every wave.
+                type: string
               observedGeneration:
                 description: |-
                   observedGeneration is the generation that this status describes. It is -1
@@ -792,12 +979,37 @@ spec:
                       description: message says what is wrong, or what the pool is
                         waiting for.
                       type: string
+                    move:
+                      description: move is the pool's part in a rollout.
+                      properties:
+                        from:
+                          description: from is the hash that the pool had before.
+                          type: string
+                        gate:
+                          description: |-
+                            gate is what it waits for, beside a slot. Wave: its wave and its window. Passed
+                            (its wave went by without it) or Nodes (node labels caused it): its window.
+                            Mend (the rollout broke it, and this is a fix or a revert): nothing.
+                          type: string
+                        since:
+                          description: since is the time from which its progress deadline
+                            runs.
+                          format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                          type: string
+                        state:
+                          description: state is Pending, Moving, Failed or Done.
+                          type: string
+                        to:
+                          description: to is the hash that it is to have.
+                          type: string
+                      type: object
                     name:
                       description: name is the name of the pool.
                       type: string
                     phase:
-                      description: phase is Ready, Progressing, Paused, Removing or
-                        Failed.
+                      description: phase is Ready, Progressing, Waiting, Paused, Offline,
+                        Removing or Failed.
                       type: string
                     readyReplicas:
                       description: readyReplicas is the number of its pods that are
@@ -818,10 +1030,18 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    revision:
+                      description: revision names the ControllerRevision that the
+                        pool is on.
+                      type: string
                     since:
                       description: since is when the pool entered this phase.
                       format: date-time
                       pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                      type: string
+                    wave:
+                      description: wave is the name of the pool's wave, if the set
+                        has waves.
                       type: string
                     workload:
                       description: workload is the name of the pool's workload.
@@ -846,12 +1066,43 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              rollout:
+                description: rollout is how far the latest rollout has come.
+                properties:
+                  approved:
+                    description: approved is whether that wave has had its manual
+                      approval.
+                    type: boolean
+                  healthySince:
+                    description: healthySince is when that wave's soak began.
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                    type: string
+                  id:
+                    description: id names the rollout in approvals and promotions.
+                      It never repeats.
+                    type: string
+                  message:
+                    description: message says what the rollout is waiting for.
+                    type: string
+                  phase:
+                    description: phase is Progressing, Waiting, Soaking, AwaitingApproval,
+                      Paused, Held, Halted or Complete.
+                    type: string
+                  wave:
+                    description: wave is the first wave that has not been passed.
+                    type: string
+                type: object
               selector:
                 description: selector is spec.selector, in the form that "kubectl
                   get pods -l" takes.
                 type: string
               templateType:
                 description: templateType is the kind of the workloads.
+                type: string
+              updateRevision:
+                description: updateRevision names the ControllerRevision of the present
+                  spec.
                 type: string
               updatedReplicas:
                 description: updatedReplicas is the number of pods that match the
