@@ -8,11 +8,11 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
-	"github.com/poolpatch/poolpatch/internal/workload"
+	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
 // apply carries out a plan. Pools go in parallel, and fail alone.
-func (r *YurtAppSetReconciler) apply(ctx context.Context, memory *memory, p *plan) {
+func (r *YurtAppSetReconciler) apply(ctx context.Context, p *plan) {
 	missing, present := map[string]int{}, make(map[apply.Key]bool, len(p.observed.objects))
 	p.eachOutcome(func(_ string, key apply.Key, cached client.Object, _ apply.Outcome) {
 		present[key] = true
@@ -20,8 +20,8 @@ func (r *YurtAppSetReconciler) apply(ctx context.Context, memory *memory, p *pla
 			missing[key.Kind]++
 		}
 	})
-	memory.objects.Keep(present)
-	pass := r.applier.Begin(ctx, p.set, &memory.objects, missing, p.now)
+	p.memory.objects.Keep(present)
+	pass := r.applier.Begin(ctx, p.set, &p.memory.objects, missing, p.now)
 
 	// Leavers go first, so that their grace period is on record before the pools
 	// that replace them can make the loss look small.
@@ -33,6 +33,8 @@ func (p *plan) applyLeaving(ctx context.Context, pass *apply.Pass, pool *leaving
 	switch anchor := pool.anchor(); {
 	case len(p.rendered.Errors) > 0: // The list of pools may be as wrong as the rest.
 		anchor.outcome.Waiting = "it is kept until the set's errors are mended"
+	case isPaused(anchor.cached):
+		anchor.outcome.Waiting = "it is kept while it has the annotation " + names.PausedAnnotation
 	case !pool.removal.Due(p.now):
 		anchor.outcome = pass.MarkAbsent(ctx, anchor.key, anchor.cached, pool.removal.Since)
 	default:
@@ -59,14 +61,20 @@ func applyWanted(ctx context.Context, pass *apply.Pass, pool *wantedPool) {
 			}
 		}
 	}
+	if item := pool.scaleOnly; item != nil {
+		item.Outcome = pass.Scale(ctx, item.Want, item.Cached)
+	}
 	if len(pool.items) == 0 {
 		return
 	}
 	pass.EnsurePool(ctx, pool.items)
-	pool.live = pool.items[len(pool.items)-1].Outcome.Live
+	if live := pool.items[len(pool.items)-1].Outcome.Live; live != pool.live {
+		pool.live = live
+		pool.state = pool.plainState()
+	}
 
 	// Until the pods have all been replaced, old ones may still need a dropped companion.
-	if apply.Blocker(pool.items) == nil && workload.StateOf(pool.live).Waiting == "" {
+	if apply.Blocker(pool.items) == nil && pool.state.Waiting == "" {
 		for i := range pool.dropped {
 			object := &pool.dropped[i]
 			object.outcome = pass.Remove(ctx, object.key, object.cached, v1alpha1.RemovalDelete)

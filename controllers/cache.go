@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/pkg/names"
 	"github.com/poolpatch/poolpatch/pkg/topology"
 )
@@ -20,7 +22,10 @@ func CacheOptions(namespaces []string) (cache.Options, error) {
 	if err != nil {
 		return cache.Options{}, err
 	}
-	byObject := map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: stripNode}}
+	byObject := map[client.Object]cache.ByObject{
+		&corev1.Node{}:               {Transform: stripNode},
+		&appsv1.ControllerRevision{}: {Label: labels.SelectorFromSet(labels.Set{names.RevisionFormatLabel: revision.Format})},
+	}
 	for _, kind := range ownedKinds() {
 		options := cache.ByObject{Label: labels.NewSelector().Add(*inAPool)}
 		if _, is := kind.Empty.(*autoscalingv2.HorizontalPodAutoscaler); is {

@@ -20,6 +20,9 @@ func (m *memory) measure(set *v1alpha1.YurtAppSet, p *plan, report status.Report
 	for _, change := range report.Changes {
 		pass.Actions[change.Action]++
 	}
+	if report.Rollout != nil {
+		pass.Rollout = report.Rollout.Phase
+	}
 	metrics.Record(client.ObjectKeyFromObject(set), pass)
 
 	// After a restart we cannot know when a generation arrived, so it is not timed.

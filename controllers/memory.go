@@ -6,12 +6,14 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
 	"github.com/poolpatch/poolpatch/internal/metrics"
+	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/internal/status"
 	"github.com/poolpatch/poolpatch/pkg/render"
 	"github.com/poolpatch/poolpatch/pkg/topology"
@@ -32,6 +34,13 @@ type memory struct {
 	sites       topology.Sites
 	// nodes is the list that the sites were found in.
 	nodes *nodeList
+	// These are worked out with rendered: its revision's name, and how each of its pools' nodes stand.
+	revision string
+	presence []topology.Presence
+	// older has the pools of older revisions, by revision and name, as far as they have been needed.
+	older map[string]map[string]*render.Pool
+	// inspections are by pool.
+	inspections map[string]inspection
 
 	// timedSince is when timedGeneration was first seen, until it has been Ready.
 	timedGeneration int64
@@ -39,7 +48,7 @@ type memory struct {
 }
 
 // render renders the set, unless it is as it was. Most passes are for a workload's status.
-func (m *memory) render(set *v1alpha1.YurtAppSet, nodes *nodeList) *render.Result {
+func (m *memory) render(set *v1alpha1.YurtAppSet, nodes *nodeList) {
 	stale := m.rendered == nil || m.generation != set.Generation || !maps.Equal(m.annotations, set.Annotations)
 	if stale || m.nodes != nodes {
 		sites := topology.Discover(set.Spec.Topology.Discovery, nodes.nodes)
@@ -48,9 +57,16 @@ func (m *memory) render(set *v1alpha1.YurtAppSet, nodes *nodeList) *render.Resul
 	}
 	if stale {
 		m.rendered = render.Render(render.Input{Set: set, Nodes: nodes.nodes})
+		m.revision, m.older = revision.Name(set), map[string]map[string]*render.Pool{}
+	}
+	if stale || m.nodes != nodes {
+		terms := make([]corev1.NodeSelectorTerm, len(m.rendered.Pools))
+		for i := range terms {
+			terms[i] = m.rendered.Pools[i].Term
+		}
+		m.presence = topology.Survey(terms, nodes.nodes)
 	}
 	m.generation, m.annotations, m.nodes = set.Generation, set.Annotations, nodes
-	return m.rendered
 }
 
 type memories struct {

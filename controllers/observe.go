@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
+	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/pkg/render"
 )
 
@@ -20,11 +21,12 @@ type observation struct {
 	// autoscalers are by what they scale.
 	autoscalers map[apply.Key]string
 	nodes       *nodeList
+	history     revision.History
 }
 
 func ownedKinds() []render.Kind { return append(render.WorkloadKinds(), render.CompanionKinds()...) }
 
-func (r *YurtAppSetReconciler) observe(ctx context.Context, set *v1alpha1.YurtAppSet) (observed observation, err error) {
+func (r *YurtAppSetReconciler) observe(ctx context.Context, set *v1alpha1.YurtAppSet, memory *memory) (observed observation, err error) {
 	observed.objects = map[apply.Key]client.Object{}
 	for _, kind := range ownedKinds() {
 		list, err := r.client.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
@@ -41,6 +43,14 @@ func (r *YurtAppSetReconciler) observe(ctx context.Context, set *v1alpha1.YurtAp
 		}); err != nil {
 			return observed, err
 		}
+	}
+	if policyOf(set) != nil {
+		if err := r.applier.CatchUp(ctx, &memory.objects, observed.objects); err != nil {
+			return observed, err
+		}
+	}
+	if observed.history, err = revision.List(ctx, r.client, set, client.MatchingFields{controllerIndex: string(set.UID)}); err != nil {
+		return observed, err
 	}
 	if observed.autoscalers, err = apply.Autoscalers(ctx, r.client, set.Namespace); err != nil {
 		return observed, err

@@ -1,9 +1,7 @@
 package controllers
 
 import (
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,8 +9,10 @@ import (
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
 	"github.com/poolpatch/poolpatch/internal/workload"
+	"github.com/poolpatch/poolpatch/pkg/names"
 	"github.com/poolpatch/poolpatch/pkg/render"
 	"github.com/poolpatch/poolpatch/pkg/rollout"
+	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 // plan is everything that one pass means to do. Applying it fills in the outcomes.
@@ -20,121 +20,118 @@ type plan struct {
 	set      *v1alpha1.YurtAppSet
 	kind     string
 	now      time.Time
+	memory   *memory
 	observed observation
+	previous v1alpha1.YurtAppSetStatus
+	// before has the pools of previous, by name.
+	before   map[string]v1alpha1.PoolStatus
 	rendered *render.Result
 	wanted   []wantedPool
 	leaving  []leavingPool
+
+	updateRevision string
+	historyErr     error
+	// policy is nil if every pool moves at once.
+	policy    *v1alpha1.Rollout
+	rollout   *v1alpha1.RolloutStatus
+	lookAgain time.Time
 }
 
 type wantedPool struct {
 	*render.Pool
+	rollout.Decision
+	previous v1alpha1.PoolStatus
+	nodes    topology.Presence
 	// live is the pool's workload as last seen, or nil.
-	live client.Object
+	live       client.Object
+	state      workload.State
+	autoscaled bool
+	// hash and revision are what it is on. older is its objects there, if that is not the latest and they can be rendered.
+	hash, revision string
+	older          *render.Pool
+
 	// items are the objects to apply, the workload last. A pool that is to be left as it is has none.
 	items []apply.Item
+	// scaleOnly is set for a waiting pool of which only the count can be applied.
+	scaleOnly *apply.Item
 	// dropped are the pool's objects that are not among the items.
 	dropped []stray
 }
 
-type leavingPool struct {
-	name string
-	// objects have the workload last, if there is one. The last carries the time at which the pool left.
-	objects []stray
-	removal rollout.Removal
-}
-
-// stray is an object of ours that is not being applied.
-type stray struct {
-	key     apply.Key
-	cached  client.Object
-	outcome apply.Outcome
-}
-
-func (p *leavingPool) anchor() *stray { return &p.objects[len(p.objects)-1] }
-
-func makePlan(set *v1alpha1.YurtAppSet, rendered *render.Result, observed observation, previous v1alpha1.YurtAppSetStatus, now time.Time) *plan {
+func newPlan(set *v1alpha1.YurtAppSet, memory *memory, observed observation, now time.Time) *plan {
 	_, kind := set.Spec.WorkloadTemplate.Chosen()
-	p := &plan{set: set, kind: string(kind), now: now, observed: observed, rendered: rendered, wanted: make([]wantedPool, len(rendered.Pools))}
-	for i := range rendered.Pools {
-		pool := &p.wanted[i]
-		pool.Pool = &rendered.Pools[i]
-		pool.live = observed.objects[apply.KeyOf(pool.Workload)]
-		if !pool.paused() {
-			pool.items = p.items(pool.Pool, pool.Pool)
+	p := &plan{
+		set: set, kind: string(kind), now: now, memory: memory, observed: observed, previous: memory.status.Latest(set),
+		rendered: memory.rendered, updateRevision: memory.revision, policy: policyOf(set),
+	}
+	if len(p.rendered.Errors) > 0 {
+		p.updateRevision = p.previous.UpdateRevision
+	}
+	p.before = make(map[string]v1alpha1.PoolStatus, len(p.previous.Pools))
+	for _, pool := range p.previous.Pools {
+		p.before[pool.Name] = pool
+	}
+	p.wanted = make([]wantedPool, len(p.rendered.Pools))
+	for i := range p.wanted {
+		pool := &p.rendered.Pools[i]
+		key := apply.KeyOf(pool.Workload)
+		p.wanted[i] = wantedPool{
+			Pool: pool, previous: p.before[pool.Name], nodes: memory.presence[i],
+			live: observed.objects[key], autoscaled: observed.autoscalers[key] != "",
 		}
 	}
-	p.planStrays(previous)
 	return p
 }
 
-func (p *wantedPool) paused() bool { return p.Paused }
+// decide works out what each pool is to have.
+func (p *plan) decide() {
+	for i := range p.wanted {
+		p.locate(&p.wanted[i])
+	}
+	p.planRollout()
+	for i := range p.wanted {
+		switch pool := &p.wanted[i]; {
+		case pool.paused() || !pool.Rendered():
+		case pool.Waiting == "":
+			pool.items = p.items(pool, pool.Pool)
+		default:
+			p.hold(pool)
+		}
+	}
+	if !slices.ContainsFunc(p.wanted, func(pool wantedPool) bool { return pool.Move != nil }) {
+		clear(p.memory.older)
+	}
+	p.planStrays()
+}
 
-// items returns the objects of content to apply, with the count of current.
-func (p *plan) items(current, content *render.Pool) []apply.Item {
+// hold keeps a waiting pool on the revision that it is on. A new one starts on that of the rest of its wave.
+func (p *plan) hold(pool *wantedPool) {
+	if pool.hash == "" {
+		if pool.older = p.renderedAt(p.previous.CurrentRevision, pool.Name); pool.older != nil {
+			pool.revision = p.previous.CurrentRevision
+		}
+	}
+	if pool.older != nil {
+		pool.items = p.items(pool, pool.older)
+	} else if pool.live != nil {
+		items := p.items(pool, pool.Pool)
+		pool.scaleOnly = &items[len(items)-1]
+	}
+}
+
+func (p *wantedPool) paused() bool { return p.Paused || isPaused(p.live) }
+
+func isPaused(live client.Object) bool { return live != nil && names.IsPaused(live.GetAnnotations()) }
+
+// items returns the objects of content to apply, with the pool's present count.
+func (p *plan) items(pool *wantedPool, content *render.Pool) []apply.Item {
 	var items []apply.Item
 	for _, object := range content.Objects() {
-		items = append(items, apply.Item{Want: apply.Want{Pool: content.Name, Object: object}, Cached: p.observed.objects[apply.KeyOf(object)]})
+		items = append(items, apply.Item{Want: apply.Want{Pool: pool.Name, Object: object}, Cached: p.observed.objects[apply.KeyOf(object)]})
 	}
-	if len(items) > 0 {
-		last := &items[len(items)-1]
-		last.Replicas, last.HistoryLimit = current.Replicas, content.RevisionHistoryLimit
-		last.Autoscaled = content.Autoscaled || p.observed.autoscalers[apply.KeyOf(last.Object)] != ""
-	}
+	last := &items[len(items)-1]
+	last.Replicas, last.HistoryLimit, last.Autoscaled = pool.Replicas, content.RevisionHistoryLimit, pool.autoscaled || content.Autoscaled
 	return items
-}
-
-// planStrays gives each object that is not being applied to its pool, wanted or not.
-func (p *plan) planStrays(previous v1alpha1.YurtAppSetStatus) {
-	rest, staying := maps.Clone(p.observed.objects), 0
-	for _, pool := range p.wanted {
-		for _, item := range pool.items {
-			delete(rest, apply.KeyOf(item.Object))
-		}
-		if pool.live != nil {
-			staying++
-		}
-	}
-	byPool := map[string][]stray{}
-	for _, key := range slices.SortedFunc(maps.Keys(rest), p.workloadLast) {
-		pool := workload.PoolOf(rest[key])
-		byPool[pool] = append(byPool[pool], stray{key: key, cached: rest[key], outcome: apply.Outcome{Live: rest[key]}})
-	}
-	for i := range p.wanted {
-		p.wanted[i].dropped = byPool[p.wanted[i].Name]
-		delete(byPool, p.wanted[i].Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(byPool)) {
-		p.leaving = append(p.leaving, leavingPool{name: name, objects: byPool[name]})
-	}
-	p.planRemovals(staying, previous)
-}
-
-func (p *plan) workloadLast(a, b apply.Key) int {
-	switch {
-	case a.Kind != b.Kind && a.Kind == p.kind:
-		return 1
-	case a.Kind != b.Kind && b.Kind == p.kind:
-		return -1
-	}
-	return strings.Compare(a.String(), b.String())
-}
-
-func (p *plan) planRemovals(staying int, previous v1alpha1.YurtAppSetStatus) {
-	reported := map[string]time.Time{}
-	for _, pool := range previous.Pools {
-		if pool.Phase == v1alpha1.PoolRemoving {
-			reported[pool.Name] = pool.Since.Time
-		}
-	}
-	leavers := make([]rollout.Leaver, len(p.leaving))
-	for i, pool := range p.leaving {
-		if leavers[i].Since = apply.AbsentSince(pool.anchor().cached); leavers[i].Since.IsZero() {
-			leavers[i].Since = reported[pool.name] // The mark may not have reached the workload, or the cache.
-		}
-	}
-	for i, removal := range rollout.PlanRemovals(&p.set.Spec, leavers, staying, p.now) {
-		p.leaving[i].removal = removal
-	}
 }
 
 // eachOutcome visits every object of the plan.
@@ -148,6 +145,9 @@ func (p *plan) eachOutcome(visit func(pool string, key apply.Key, cached client.
 		for _, item := range pool.items {
 			visit(pool.Name, apply.KeyOf(item.Object), item.Cached, item.Outcome)
 		}
+		if item := pool.scaleOnly; item != nil {
+			visit(pool.Name, apply.KeyOf(item.Object), item.Cached, item.Outcome)
+		}
 		strays(pool.Name, pool.dropped)
 	}
 	for _, pool := range p.leaving {
@@ -155,9 +155,19 @@ func (p *plan) eachOutcome(visit func(pool string, key apply.Key, cached client.
 	}
 }
 
+const historyRetry = 10 * time.Second
+
 // nextLook is when a pass is needed even if nothing changes.
 func (p *plan) nextLook() alarm {
-	var next alarm
+	next := alarm{p.lookAgain}
+	// A revision that the last pool has just left is pruned by the pass after this one.
+	if slices.ContainsFunc(p.wanted, func(pool wantedPool) bool { return pool.previous.Revision != pool.revision }) ||
+		p.previous.CurrentRevision != p.currentRevision() {
+		next.set(p.now.Add(statusDelay))
+	}
+	if p.historyErr != nil {
+		next.set(p.now.Add(historyRetry))
+	}
 	p.eachOutcome(func(_ string, _ apply.Key, _ client.Object, outcome apply.Outcome) { next.set(outcome.RetryAt) })
 	for _, pool := range p.leaving {
 		if !pool.removal.Due(p.now) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
+	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/internal/status"
 	"github.com/poolpatch/poolpatch/pkg/names"
 )
@@ -38,10 +39,12 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 // Setup adds the reconciler to a manager whose cache has CacheOptions.
 func Setup(ctx context.Context, manager ctrl.Manager) error {
 	r := &YurtAppSetReconciler{
-		client:  manager.GetClient(),
-		nodes:   &nodeWatch{reader: manager.GetCache()},
-		applier: apply.New(manager.GetClient(), manager.GetAPIReader()),
-		status:  &status.Writer{Client: manager.GetClient(), Events: manager.GetEventRecorder(names.FieldManager)},
+		client:    manager.GetClient(),
+		server:    manager.GetAPIReader(),
+		revisions: revision.Keeper{Client: manager.GetClient(), Server: manager.GetAPIReader()},
+		nodes:     &nodeWatch{reader: manager.GetCache()},
+		applier:   apply.New(manager.GetClient(), manager.GetAPIReader()),
+		status:    &status.Writer{Client: manager.GetClient(), Events: manager.GetEventRecorder(names.FieldManager)},
 	}
 	watches := ctrl.NewControllerManagedBy(manager).
 		WithOptions(controller.Options{MaxConcurrentReconciles: setsAtOnce, ReconciliationTimeout: passTimeout}).
@@ -52,8 +55,11 @@ func Setup(ctx context.Context, manager ctrl.Manager) error {
 	if _, err := manager.GetCache().GetInformer(ctx, &corev1.Node{}); err != nil {
 		return err
 	}
+	kinds := []client.Object{&appsv1.ControllerRevision{}}
 	for _, owned := range ownedKinds() {
-		kind := owned.Empty.(client.Object)
+		kinds = append(kinds, owned.Empty.(client.Object))
+	}
+	for _, kind := range kinds {
 		if err := manager.GetFieldIndexer().IndexField(ctx, kind, controllerIndex, controllerUID); err != nil {
 			return err
 		}

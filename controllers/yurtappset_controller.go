@@ -4,13 +4,16 @@ package controllers
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
+	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/internal/status"
 )
 
@@ -29,11 +32,13 @@ import (
 
 // YurtAppSetReconciler keeps one workload running for each pool of each set.
 type YurtAppSetReconciler struct {
-	client   client.Client
-	applier  *apply.Applier
-	status   *status.Writer
-	nodes    *nodeWatch
-	memories memories
+	client    client.Client
+	server    client.Reader
+	revisions revision.Keeper
+	applier   *apply.Applier
+	status    *status.Writer
+	nodes     *nodeWatch
+	memories  memories
 }
 
 // Reconcile makes one pass over a set: observe, render, plan, apply, report.
@@ -51,6 +56,11 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 	var report status.Report
 	var retry alarm
 	defer func() {
+		if apierrors.IsConflict(err) { // The step was planned on a set that has changed since.
+			result, err = ctrl.Result{RequeueAfter: statusDelay}, nil
+			return
+		}
+		report.Err = err
 		retryAt, publishErr := r.status.Publish(ctx, set, &memory.status, report)
 		retry.set(retryAt)
 		if err = errors.Join(err, publishErr); err == nil {
@@ -58,17 +68,33 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 		}
 	}()
 
-	observed, err := r.observe(ctx, set)
+	observed, err := r.observe(ctx, set, memory)
 	if err != nil {
-		report.Err = err
 		return ctrl.Result{}, err
 	}
-	rendered := memory.render(set, observed.nodes)
-	plan := makePlan(set, rendered, observed, memory.status.Latest(set), time.Now())
-	r.apply(ctx, memory, plan)
+	memory.render(set, observed.nodes)
+	plan := newPlan(set, memory, observed, time.Now())
+	r.assess(ctx, plan)
+	plan.decide()
+	if err := r.commit(ctx, plan); err != nil {
+		return ctrl.Result{}, err
+	}
+	r.apply(ctx, plan)
 	report, retry = plan.report(), plan.nextLook()
 	memory.measure(set, plan, report)
 	return ctrl.Result{}, nil
+}
+
+// commit stores what must be in the cluster before the plan is acted on, so
+// that being killed at any moment skips no gate and loses no revision.
+func (r *YurtAppSetReconciler) commit(ctx context.Context, p *plan) error {
+	if p.historyErr = r.keepHistory(ctx, p); p.historyErr != nil && p.policy != nil {
+		return p.historyErr // Without a rollout, history is only a convenience.
+	}
+	if slices.ContainsFunc(p.wanted, wantedPool.starts) {
+		return r.status.Store(ctx, p.set, &p.memory.status, p.checkpoint())
+	}
+	return nil
 }
 
 // alarm is the earliest of the times that it has been set to.

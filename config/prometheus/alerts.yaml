@@ -25,6 +25,12 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: "{{ $labels.namespace }}/{{ $labels.set }} has had pools in progress for an hour"
+    - alert: PoolpatchRolloutStopped
+      expr: max by (namespace, set, phase) (poolpatch_rollout_phase{phase=~"Halted|Held"}) > 0
+      for: 1m
+      labels: {severity: warning}
+      annotations:
+        summary: "A rollout is {{ $labels.phase }}; see kubectl yas status {{ $labels.set }} -n {{ $labels.namespace }}"
     - alert: PoolpatchFightingAnotherWriter
       expr: sum by (namespace, set) (increase(poolpatch_heals_total[1h])) > 10
       labels: {severity: warning}

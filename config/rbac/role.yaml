@@ -25,6 +25,12 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+- apiGroups:
   - admissionregistration.k8s.io
   resources:
   - validatingwebhookconfigurations
@@ -47,6 +53,16 @@ rules:
   - customresourcedefinitions
   verbs:
   - get
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
 - apiGroups:
   - apps
   resources:

@@ -144,7 +144,7 @@ func (t *task) claim(ctx context.Context, live *unstructured.Unstructured, claim
 		}
 		entries[i].FieldsV1 = metav1.NewFieldsV1(string(raw))
 	}
-	body, err := json.Marshal(metadataPatch{patchedMetadata{ResourceVersion: live.GetResourceVersion(), ManagedFields: entries}})
+	body, err := json.Marshal(smallPatch{Metadata: patchedMetadata{ResourceVersion: live.GetResourceVersion(), ManagedFields: entries}})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -134,4 +135,24 @@ func (p *Pass) foreign(live client.Object, pool string) *Failure {
 		Reason: v1alpha1.ReasonNameConflict, Lasting: true,
 		Message: fmt.Sprintf("already exists and %s, so it is left alone; delete it, or rename the pool", whose),
 	}
+}
+
+// CatchUp replaces each cached object of which the cache has not yet seen our
+// last write. A rollout must never be planned on how things were before that.
+func (a *Applier) CatchUp(ctx context.Context, memory *Memory, objects map[Key]client.Object) error {
+	for key, cached := range objects {
+		if !memory.of(key).isAheadOf(cached) {
+			continue
+		}
+		fresh := reflect.New(reflect.TypeOf(cached).Elem()).Interface().(client.Object)
+		switch err := a.server.Get(ctx, client.ObjectKeyFromObject(cached), fresh); {
+		case client.IgnoreNotFound(err) != nil:
+			return fmt.Errorf("reading %s: %w", key, err)
+		case err != nil || snapshotOf(fresh).controller != snapshotOf(cached).controller:
+			delete(objects, key)
+		default:
+			objects[key] = fresh
+		}
+	}
+	return nil
 }

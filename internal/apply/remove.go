@@ -13,9 +13,12 @@ import (
 	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
-// metadataPatch names single keys and entries, so it cannot undo another writer's.
-type metadataPatch struct {
+// smallPatch names single keys and entries, so it cannot undo another writer's.
+type smallPatch struct {
 	Metadata patchedMetadata `json:"metadata"`
+	Spec     struct {
+		Replicas *int32 `json:"replicas"`
+	} `json:"spec,omitzero"`
 }
 
 type patchedMetadata struct {
@@ -113,8 +116,12 @@ func (p *Pass) change(ctx context.Context, key Key, live client.Object, what str
 }
 
 func (p *Pass) patchMetadata(ctx context.Context, record *record, live client.Object, metadata patchedMetadata) error {
-	metadata.UID = live.GetUID()
-	body, err := json.Marshal(metadataPatch{metadata})
+	return p.patch(ctx, record, live, smallPatch{Metadata: metadata})
+}
+
+func (p *Pass) patch(ctx context.Context, record *record, live client.Object, patch smallPatch) error {
+	patch.Metadata.UID = live.GetUID()
+	body, err := json.Marshal(patch)
 	if err != nil {
 		return err
 	}

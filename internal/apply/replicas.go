@@ -70,6 +70,23 @@ func (t *task) noticeAutoscaler() error {
 	return err
 }
 
+// Scale gives a workload the wanted count, and changes nothing else. It is for a
+// pool that must wait, and whose present objects no kept revision renders.
+func (p *Pass) Scale(ctx context.Context, want Want, live client.Object) Outcome {
+	stamp := want.replicasStamp(live)
+	if !want.scalable() || !enforced(stamp) || workload.StateOf(live).Wanted == *want.Replicas {
+		return Outcome{Live: live}
+	}
+	return p.change(ctx, KeyOf(want.Object), live, "scale to "+stamp, func(record *record) error {
+		if autoscalers, err := p.autoscalers(); err != nil || autoscalers[KeyOf(want.Object)] != "" {
+			return err
+		}
+		patch := smallPatch{Metadata: patchedMetadata{Annotations: map[string]*string{names.ReplicasAnnotation: &stamp}}}
+		patch.Spec.Replicas = want.Replicas
+		return p.patch(ctx, record, live, patch)
+	})
+}
+
 // handOver gives the running count another manager, if manifest is about to
 // stop stating it. A field that loses its only manager is reset, here to 1.
 func (t *task) handOver(ctx context.Context, manifest *unstructured.Unstructured) error {

@@ -22,6 +22,9 @@ var (
 	pools = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "poolpatch_pools", Help: "Pools of a set, by phase.",
 	}, []string{"namespace", "set", "phase"})
+	rollouts = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "poolpatch_rollout_phase", Help: "1 for the phase that a set's rollout is in, and 0 for the others.",
+	}, []string{"namespace", "set", "phase"})
 	renderErrors = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "poolpatch_render_errors", Help: "Errors in a set's current template and patches.",
 	}, []string{"namespace", "set"})
@@ -37,19 +40,37 @@ var (
 	})
 )
 
-var phases = []v1alpha1.PoolPhase{v1alpha1.PoolReady, v1alpha1.PoolProgressing, v1alpha1.PoolPaused, v1alpha1.PoolRemoving, v1alpha1.PoolFailed}
+var (
+	phases = []v1alpha1.PoolPhase{
+		v1alpha1.PoolReady, v1alpha1.PoolProgressing, v1alpha1.PoolWaiting, v1alpha1.PoolPaused, v1alpha1.PoolOffline, v1alpha1.PoolRemoving, v1alpha1.PoolFailed,
+	}
+	rolloutPhases = []v1alpha1.RolloutPhase{
+		v1alpha1.RolloutProgressing, v1alpha1.RolloutWaiting, v1alpha1.RolloutSoaking, v1alpha1.RolloutAwaitingApproval,
+		v1alpha1.RolloutPaused, v1alpha1.RolloutHeld, v1alpha1.RolloutHalted, v1alpha1.RolloutComplete,
+	}
+)
 
 // Pass is what one pass over a set found and did.
 type Pass struct {
 	Pools        map[v1alpha1.PoolPhase]int
 	Actions      map[apply.Action]int
 	RenderErrors int
+	// Rollout is empty for a set that has none.
+	Rollout v1alpha1.RolloutPhase
 }
 
 // Record records a pass. Every series of the set exists from its first pass, so that rate() sees the first increase.
 func Record(set client.ObjectKey, pass Pass) {
 	for _, phase := range phases {
 		pools.WithLabelValues(set.Namespace, set.Name, string(phase)).Set(float64(pass.Pools[phase]))
+	}
+	for _, phase := range rolloutPhases {
+		gauge := rollouts.WithLabelValues(set.Namespace, set.Name, string(phase))
+		if phase == pass.Rollout {
+			gauge.Set(1)
+		} else {
+			gauge.Set(0)
+		}
 	}
 	for _, action := range apply.Actions {
 		writes.WithLabelValues(set.Namespace, set.Name, strings.ToLower(string(action))).Add(float64(pass.Actions[action]))
@@ -63,7 +84,7 @@ func Converged(took time.Duration) { converge.Observe(took.Seconds()) }
 
 // Forget removes a deleted set's series.
 func Forget(set client.ObjectKey) {
-	for _, vector := range []*prometheus.MetricVec{pools.MetricVec, renderErrors.MetricVec, writes.MetricVec, heals.MetricVec} {
+	for _, vector := range []*prometheus.MetricVec{pools.MetricVec, rollouts.MetricVec, renderErrors.MetricVec, writes.MetricVec, heals.MetricVec} {
 		vector.DeletePartialMatch(prometheus.Labels{"namespace": set.Namespace, "set": set.Name})
 	}
 }

@@ -15,23 +15,23 @@ import (
 const (
 	reasonReady       = "Ready"
 	reasonProgressing = "Progressing"
-	reasonReadFailed  = "ReadFailed"
+	reasonRetrying    = "Retrying"
 	reasonAsWanted    = "AsWanted"
 )
 
 // verdict is the reason and message of a condition. The zero verdict means that all is well.
 type verdict struct{ reason, message string }
 
-func conditions(setErrors []string, pools []Pool) []metav1.Condition {
-	failed := failure(setErrors, filter(pools, func(p Pool) bool { return p.Phase == v1alpha1.PoolFailed }))
-	stalled := failure(setErrors, filter(pools, func(p Pool) bool { return p.Lasting }))
+func (r Report) conditions(pools []Pool) []metav1.Condition {
+	failed := failure(r.Errors, inPhase(pools, v1alpha1.PoolFailed))
+	stalled := failure(r.Errors, filter(pools, func(p Pool) bool { return p.Lasting }))
 
 	unready := stalled
 	if unready == (verdict{}) {
 		unready = failed
 	}
 	if unready == (verdict{}) {
-		unready = waitingFor("to be ready", filter(pools, Pool.unfinished))
+		unready = r.progress(pools)
 	}
 	var reconciling verdict
 	if stalled == (verdict{}) {
@@ -54,9 +54,28 @@ func conditions(setErrors []string, pools []Pool) []metav1.Condition {
 	}
 }
 
-// blindConditions are for a pass that could not see the pools. What it cannot know stays as it was.
+// progress says what the set is waiting for, failures aside.
+func (r Report) progress(pools []Pool) verdict {
+	if r.Rollout != nil && r.Rollout.Phase != v1alpha1.RolloutComplete {
+		return verdict{string(r.Rollout.Phase), r.Rollout.Message}
+	}
+	if unfinished := inPhase(pools, v1alpha1.PoolProgressing, v1alpha1.PoolWaiting); len(unfinished) > 0 {
+		return waitingFor("to be ready", unfinished)
+	}
+	if offline := inPhase(pools, v1alpha1.PoolOffline); len(offline) > 0 &&
+		(r.WaitsForOffline || len(offline)+len(inPhase(pools, v1alpha1.PoolRemoving)) == len(pools)) {
+		return verdict{string(v1alpha1.PoolOffline), "waiting for " + poolNames(offline) + " to have a Ready node"}
+	}
+	return verdict{}
+}
+
+func inPhase(pools []Pool, phases ...v1alpha1.PoolPhase) []Pool {
+	return filter(pools, func(p Pool) bool { return slices.Contains(phases, p.Phase) })
+}
+
+// blindConditions are for a pass that could not get as far as the pools. What it cannot know stays as it was.
 func blindConditions(previous []metav1.Condition, err error) []metav1.Condition {
-	blind := verdict{reasonReadFailed, err.Error()}
+	blind := verdict{reasonRetrying, err.Error()}
 	known := []metav1.Condition{
 		condition(v1alpha1.ConditionReady, blind, metav1.ConditionFalse),
 		condition(v1alpha1.ConditionReconciling, blind, metav1.ConditionTrue),
@@ -102,18 +121,19 @@ func waitingFor(what string, pools []Pool) verdict {
 }
 
 func readyMessage(pools []Pool) string {
-	leaving := filter(pools, func(p Pool) bool { return p.Leaving })
-	message := "every pool is ready"
-	if len(leaving) == len(pools) {
-		message = "the set has no pools"
+	var others string
+	for _, phase := range []v1alpha1.PoolPhase{v1alpha1.PoolPaused, v1alpha1.PoolOffline, v1alpha1.PoolRemoving} {
+		if found := inPhase(pools, phase); len(found) > 0 {
+			others += fmt.Sprintf("; %s: %s", strings.ToLower(string(phase)), poolNames(found))
+		}
 	}
-	if paused := filter(pools, func(p Pool) bool { return p.Phase == v1alpha1.PoolPaused }); len(paused) > 0 {
-		message += "; paused: " + poolNames(paused)
+	switch {
+	case len(inPhase(pools, v1alpha1.PoolRemoving)) == len(pools):
+		return "the set has no pools" + others
+	case others != "":
+		return "every other pool is ready" + others
 	}
-	if len(leaving) > 0 {
-		message += "; removing " + poolNames(leaving)
-	}
-	return message
+	return "every pool is ready"
 }
 
 func poolNames(pools []Pool) string {
@@ -125,7 +145,13 @@ func poolNames(pools []Pool) string {
 }
 
 func filter(pools []Pool, keep func(Pool) bool) []Pool {
-	return slices.DeleteFunc(slices.Clone(pools), func(pool Pool) bool { return !keep(pool) })
+	var kept []Pool
+	for _, pool := range pools {
+		if keep(pool) {
+			kept = append(kept, pool)
+		}
+	}
+	return kept
 }
 
 // stamped gives each condition its generation, and the time at which its status last changed.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -69,7 +70,7 @@ func (w *Writer) announceChanges(ctx context.Context, set *v1alpha1.YurtAppSet, 
 		switch same := old != nil && old.Phase == pool.Phase && old.Reason == pool.Reason; {
 		case pool.Phase == v1alpha1.PoolFailed && (!same || previous.ObservedGeneration != status.ObservedGeneration && old.Message != pool.Message):
 			news[pool.Reason] = append(news[pool.Reason], note{pool: pool.Name, text: pool.Message})
-		case pool.Phase == v1alpha1.PoolRemoving && !same:
+		case (pool.Phase == v1alpha1.PoolRemoving || pool.Phase == v1alpha1.PoolOffline) && !same:
 			news[string(pool.Phase)] = append(news[string(pool.Phase)], note{pool: pool.Name, text: pool.Message})
 		}
 	}
@@ -82,9 +83,21 @@ func (w *Writer) announceChanges(ctx context.Context, set *v1alpha1.YurtAppSet, 
 		w.record(ctx, set, corev1.EventTypeWarning, reason, news[reason])
 	}
 
+	w.announceRollout(ctx, set, ptr.Deref(previous.Rollout, v1alpha1.RolloutStatus{}), ptr.Deref(status.Rollout, v1alpha1.RolloutStatus{}))
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !meta.IsStatusConditionTrue(previous.Conditions, v1alpha1.ConditionReady) {
 		w.record(ctx, set, corev1.EventTypeNormal, reasonReady, []note{{text: meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady).Message}})
 	}
+}
+
+func (w *Writer) announceRollout(ctx context.Context, set *v1alpha1.YurtAppSet, before, after v1alpha1.RolloutStatus) {
+	if after.ID == "" || before.ID == after.ID && before.Phase == after.Phase && before.Wave == after.Wave {
+		return
+	}
+	eventType := corev1.EventTypeNormal
+	if after.Phase == v1alpha1.RolloutHalted || after.Phase == v1alpha1.RolloutHeld {
+		eventType = corev1.EventTypeWarning
+	}
+	w.record(ctx, set, eventType, "Rollout"+string(after.Phase), []note{{text: fmt.Sprintf("rollout %s: %s", after.ID, after.Message)}})
 }
 
 type note struct {

@@ -22,21 +22,24 @@ const (
 
 // Report is what one pass found.
 type Report struct {
-	// Err is set if the pass could not look at the pools. Nothing else is then.
+	// Err is set if the pass could not get as far as the pools. Nothing else is then.
 	Err error
 	// Errors are faults of the set as a whole.
-	Errors   []string
-	Warnings []string
-	Pools    []Pool
+	Errors                          []string
+	Warnings                        []string
+	Pools                           []Pool
+	CurrentRevision, UpdateRevision string
+	Rollout                         *v1alpha1.RolloutStatus
+	// WaitsForOffline is whether an offline pool keeps the set from being ready.
+	WaitsForOffline bool
 	// Changes are what the pass did.
 	Changes []Change
 }
 
 // Ready reports whether the set's Ready condition will be true.
 func (r Report) Ready() bool {
-	return r.Err == nil && len(r.Errors) == 0 && !slices.ContainsFunc(r.Pools, func(p Pool) bool {
-		return p.Phase == v1alpha1.PoolFailed || p.unfinished()
-	})
+	return r.Err == nil && len(r.Errors) == 0 && r.progress(r.Pools) == verdict{} &&
+		!slices.ContainsFunc(r.Pools, func(p Pool) bool { return p.Phase == v1alpha1.PoolFailed })
 }
 
 // Pool is what one pass found of one pool.
@@ -53,8 +56,6 @@ type Pool struct {
 	Lasting bool
 }
 
-func (p Pool) unfinished() bool { return p.Phase == v1alpha1.PoolProgressing }
-
 // Compute returns the status for a report. Given its own result as previous, it returns that again.
 func Compute(set *v1alpha1.YurtAppSet, previous v1alpha1.YurtAppSetStatus, report Report, now time.Time) v1alpha1.YurtAppSetStatus {
 	stamp := metav1.NewTime(now.Truncate(time.Second))
@@ -70,9 +71,12 @@ func Compute(set *v1alpha1.YurtAppSet, previous v1alpha1.YurtAppSetStatus, repor
 	})
 	status := v1alpha1.YurtAppSetStatus{
 		ObservedGeneration: set.Generation,
+		CurrentRevision:    report.CurrentRevision,
+		UpdateRevision:     report.UpdateRevision,
+		Rollout:            report.Rollout,
 		Pools:              poolStatuses(pools, previous.Pools, stamp),
 		Warnings:           capWarnings(report.Warnings),
-		Conditions:         stamped(conditions(report.Errors, pools), previous.Conditions, set.Generation, stamp),
+		Conditions:         stamped(report.conditions(pools), previous.Conditions, set.Generation, stamp),
 	}
 	_, status.TemplateType = set.Spec.WorkloadTemplate.Chosen()
 	if selector, err := metav1.LabelSelectorAsSelector(set.Spec.Selector); err == nil {

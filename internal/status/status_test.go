@@ -39,14 +39,18 @@ func TestConditions(t *testing.T) {
 		want string
 	}{
 		{status.Report{}, "Ready Ready: the set has no pools"},
-		{status.Report{Pools: []status.Pool{ready, pool("b", v1alpha1.PoolRemoving)}}, "Ready Ready: every pool is ready; removing b"},
+		{status.Report{Pools: []status.Pool{ready, pool("b", v1alpha1.PoolRemoving)}}, "Ready Ready: every other pool is ready; removing: b"},
 		{status.Report{Pools: []status.Pool{ready, pool("b", v1alpha1.PoolProgressing)}}, "Reconciling Progressing: waiting for b to be ready"},
 		{status.Report{Pools: []status.Pool{failed("b", "ApplyFailed", false)}}, "Reconciling ApplyFailed: pool b: why"},
 		{status.Report{Pools: []status.Pool{failed("b", "ApplyFailed", false), failed("c", "InvalidPatch", true)}}, "Stalled InvalidPatch: pool c: why"},
 		{status.Report{Pools: []status.Pool{failed("c", "InvalidPatch", true), failed("b", "NameConflict", true)}},
 			"Stalled NameConflict: 2 pools have failed (b, c); pool b: why"},
+		{status.Report{Pools: []status.Pool{ready, pool("b", v1alpha1.PoolOffline)}}, "Ready Ready: every other pool is ready; offline: b"},
+		{status.Report{Pools: []status.Pool{pool("b", v1alpha1.PoolOffline)}}, "Reconciling Offline: waiting for b to have a Ready node"},
+		{status.Report{Pools: []status.Pool{ready, pool("b", v1alpha1.PoolOffline)}, WaitsForOffline: true}, "Reconciling Offline: waiting for b to have a Ready node"},
+		{status.Report{Pools: []status.Pool{ready}, Rollout: &v1alpha1.RolloutStatus{Phase: "Soaking", Message: "why"}}, "Reconciling Soaking: why"},
 		{status.Report{Errors: []string{"template: why"}}, "Stalled InvalidTemplate: template: why"},
-		{status.Report{Err: errors.New("no cache")}, "Reconciling ReadFailed: no cache"},
+		{status.Report{Err: errors.New("no cache")}, "Reconciling Retrying: no cache"},
 	} {
 		conditions := compute(v1alpha1.YurtAppSetStatus{}, c.report, noon).Conditions
 		var got string

@@ -6,10 +6,12 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
@@ -37,11 +39,16 @@ type Memory struct {
 
 // Latest returns the newest status that we know of.
 func (m *Memory) Latest(set *v1alpha1.YurtAppSet) v1alpha1.YurtAppSetStatus {
-	if order, err := resourceversion.CompareResourceVersion(m.resourceVersion, set.ResourceVersion); err == nil && order > 0 {
+	if m.isAheadOf(set) {
 		return m.status
 	}
 	m.status = v1alpha1.YurtAppSetStatus{}
 	return set.Status
+}
+
+func (m *Memory) isAheadOf(set *v1alpha1.YurtAppSet) bool {
+	order, err := resourceversion.CompareResourceVersion(m.resourceVersion, set.ResourceVersion)
+	return err == nil && order > 0
 }
 
 // Publish writes the status for a report, if it differs, and then the events
@@ -53,36 +60,63 @@ func (w *Writer) Publish(ctx context.Context, set *v1alpha1.YurtAppSet, memory *
 	if equality.Semantic.DeepEqual(status, previous) {
 		return time.Time{}, nil
 	}
-	if due := memory.at.Add(interval); now.Before(due) && status.ObservedGeneration == previous.ObservedGeneration {
+	if due := memory.at.Add(interval); now.Before(due) && !urgent(previous, status) {
 		return due, nil
 	}
+	err = w.Store(ctx, set, memory, status)
+	if apierrors.IsConflict(err) { // The set has changed, though perhaps in no way that starts a pass.
+		return now.Add(interval / 10), nil
+	}
+	return time.Time{}, client.IgnoreNotFound(err)
+}
 
-	resourceVersion, err := w.write(ctx, set, status)
+// urgent reports whether a status has news that must not wait: a new generation,
+// or a turn in the rollout, which the next pass will plan from.
+func urgent(previous, status v1alpha1.YurtAppSetStatus) bool {
+	turn := func(s v1alpha1.YurtAppSetStatus) v1alpha1.RolloutStatus {
+		rollout := ptr.Deref(s.Rollout, v1alpha1.RolloutStatus{})
+		rollout.Message = ""
+		return rollout
+	}
+	return previous.ObservedGeneration != status.ObservedGeneration || !equality.Semantic.DeepEqual(turn(previous), turn(status))
+}
+
+// Store writes a status now. One with a rollout is refused if the set has
+// changed since it was read, so no step is ever taken on a stale spec or state.
+func (w *Writer) Store(ctx context.Context, set *v1alpha1.YurtAppSet, memory *Memory, status v1alpha1.YurtAppSetStatus) error {
+	previous, basedOn := memory.Latest(set), ""
+	if status.Rollout != nil {
+		if basedOn = set.ResourceVersion; memory.isAheadOf(set) {
+			basedOn = memory.resourceVersion
+		}
+	}
+	resourceVersion, err := w.write(ctx, set, basedOn, status)
 	if err != nil {
-		return time.Time{}, client.IgnoreNotFound(fmt.Errorf("writing the status: %w", err))
+		return fmt.Errorf("writing the status: %w", err)
 	}
 	*memory = Memory{status: status, resourceVersion: resourceVersion, at: time.Now()}
 	w.announceChanges(ctx, set, previous, status)
-	return time.Time{}, nil
+	return nil
 }
 
 type statusApply struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        struct {
-		Name string    `json:"name"`
-		UID  types.UID `json:"uid"`
+		Name            string    `json:"name"`
+		UID             types.UID `json:"uid"`
+		ResourceVersion string    `json:"resourceVersion,omitempty"`
 	} `json:"metadata"`
 	Status v1alpha1.YurtAppSetStatus `json:"status"`
 }
 
-func (w *Writer) write(ctx context.Context, set *v1alpha1.YurtAppSet, status v1alpha1.YurtAppSetStatus) (resourceVersion string, err error) {
+func (w *Writer) write(ctx context.Context, set *v1alpha1.YurtAppSet, basedOn string, status v1alpha1.YurtAppSetStatus) (resourceVersion string, err error) {
 	kind, err := w.Client.GroupVersionKindFor(set)
 	if err != nil {
 		return "", err
 	}
 	body := statusApply{Status: status}
 	body.SetGroupVersionKind(kind)
-	body.Metadata.Name, body.Metadata.UID = set.Name, set.UID
+	body.Metadata.Name, body.Metadata.UID, body.Metadata.ResourceVersion = set.Name, set.UID, basedOn
 	patch, err := apply.Patch(body)
 	if err != nil {
 		return "", err

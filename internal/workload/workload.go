@@ -22,6 +22,8 @@ type State struct {
 	Waiting string
 	// TimedOut is whether its own controller has given up on its progress.
 	TimedOut bool
+	// PerNode is whether Wanted follows from the nodes, as a DaemonSet's does.
+	PerNode bool
 }
 
 // StateOf reads a workload. It returns the zero State for anything else.
@@ -87,7 +89,7 @@ func statefulSetState(s *appsv1.StatefulSet) State {
 }
 
 func daemonSetState(d *appsv1.DaemonSet) State {
-	state := State{Wanted: d.Status.DesiredNumberScheduled, Current: d.Status.CurrentNumberScheduled, Ready: d.Status.NumberReady}
+	state := State{PerNode: true, Wanted: d.Status.DesiredNumberScheduled, Current: d.Status.CurrentNumberScheduled, Ready: d.Status.NumberReady}
 	if d.Status.ObservedGeneration < d.Generation {
 		state.Waiting = unobserved
 		return state
