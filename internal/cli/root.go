@@ -29,7 +29,7 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	}
 	connection := genericclioptions.NewConfigFlags(true)
 	connection.AddFlags(root.PersistentFlags())
-	root.AddCommand(newRenderCommand(connection, streams))
+	root.AddCommand(newRenderCommand(connection, streams), newStatusCommand(connection, streams), newRolloutCommand(connection, streams))
 
 	root.SetArgs(args)
 	root.SetIn(streams.In)
