@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -36,8 +37,9 @@ type Cluster struct {
 	Config *rest.Config
 	Client client.Client
 
-	programs  map[string]string
-	processes []*Process
+	programs          map[string]string
+	processes         []*Process
+	controllerManager *Process
 }
 
 // Start starts a cluster with no nodes. Programs that are missing are installed
@@ -77,6 +79,15 @@ func (c *Cluster) Stop() error {
 // Kubectl returns a kubectl that is pointed at this cluster.
 func (c *Cluster) Kubectl() Kubectl {
 	return Kubectl{Path: c.programs["kubectl"], Kubeconfig: c.Kubeconfig, CacheDir: c.path("kubectl-cache")}
+}
+
+// FreezeControllers stops the controller manager in its tracks, or lets it go on.
+// While it is frozen, workloads keep the status that they have.
+func (c *Cluster) FreezeControllers(frozen bool) error {
+	if frozen {
+		return c.controllerManager.cmd.Process.Signal(syscall.SIGSTOP)
+	}
+	return c.controllerManager.cmd.Process.Signal(syscall.SIGCONT)
 }
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.Dir, name) }
@@ -137,10 +148,12 @@ func (c *Cluster) connect() (err error) {
 func (c *Cluster) startControllers(ctx context.Context) error {
 	common := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500"}
 	if err := c.run("kube-controller-manager", append(common, "--root-ca-file=tls.crt",
+		"--horizontal-pod-autoscaler-sync-period=2s",
 		// Left at its default, this folder is created under /usr.
 		"--flex-volume-plugin-dir="+c.path("flexvolume"))...); err != nil {
 		return err
 	}
+	c.controllerManager = c.processes[len(c.processes)-1]
 	if err := c.run("kube-scheduler", common...); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -62,5 +63,16 @@ func (c *Cluster) SetOffline(ctx context.Context, name string, offline bool) err
 	if err := label(`"true"`); err != nil {
 		return err
 	}
-	return c.Client.Status().Patch(ctx, node, client.RawPatch(types.StrategicMergePatchType, []byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)))
+	var pods corev1.PodList
+	if err := c.Client.List(ctx, &pods, client.MatchingFields{"spec.nodeName": name}); err != nil {
+		return err
+	}
+	ready := func(status string) client.Patch {
+		return client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","status":%q}]}}`, status))
+	}
+	err := c.Client.Status().Patch(ctx, node, ready("Unknown"))
+	for i := range pods.Items {
+		err = errors.Join(err, client.IgnoreNotFound(c.Client.Status().Patch(ctx, &pods.Items[i], ready("False"))))
+	}
+	return err
 }

@@ -25,7 +25,7 @@ spec:
   selector:
     matchExpressions:
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
-    - {key: .status.phase, operator: In, values: [Pending]}
+    - {key: '.status.conditions.[] | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
     - {key: '.spec.containers.[].image | select(endswith(":broken"))', operator: DoesNotExist}
   next:
     statusTemplate: |

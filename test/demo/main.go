@@ -66,11 +66,13 @@ func run(ctx context.Context) (err error) {
 	}
 
 	if term.IsTerminal(int(os.Stdout.Fd())) {
-		fmt.Printf("\nThe cluster is yours. In another terminal:\n\n  export KUBECONFIG=%q PATH=%q\n\nPress Ctrl-C to stop it.\n",
-			local.Kubeconfig, filepath.Dir(local.Kubectl().Path)+":"+cluster.Path("bin")+":$PATH")
-		<-ctx.Done()
+		return offerReleases(ctx, local)
 	}
 	return nil
+}
+
+func exportLine(local *cluster.Cluster) string {
+	return fmt.Sprintf("export KUBECONFIG=%q PATH=%q", local.Kubeconfig, filepath.Dir(local.Kubectl().Path)+":"+cluster.Path("bin")+":$PATH")
 }
 
 // show runs kubectl commands as a user would see them.

@@ -24,7 +24,7 @@ func applyClusterWide(manifest string) {
 	GinkgoHelper()
 	manifest = strings.ReplaceAll(manifest, "NAMESPACE", namespace)
 	apply(manifest)
-	DeferCleanup(func() { must(tryKubectl(manifest, "delete", "--ignore-not-found", "--wait=false", "-f", "-")) })
+	DeferCleanup(func() { must(tryKubectl(manifest, "delete", "--ignore-not-found", "-f", "-")) })
 }
 
 // tryCreating shows what admission makes of a Deployment, which takes a moment to follow its configuration.

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -20,6 +22,12 @@ import (
 func tryKubectl(stdin any, args ...string) (string, error) {
 	// The specs indent their YAML with tabs, which YAML does not allow.
 	manifest := strings.ReplaceAll(fmt.Sprint(stdin), "\t", " ")
+	// kubectl can wait for ever on a name that is deleted and at once made again.
+	if args[0] == "delete" && !strings.HasPrefix(args[1], "yas/") {
+		args = append(args, "--wait=false")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 4*time.Minute)
+	defer cancel()
 	return kubectlAt.Run(ctx, manifest, append([]string{"-n", namespace}, args...)...)
 }
 

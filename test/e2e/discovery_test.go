@@ -42,7 +42,7 @@ var _ = Describe("Discovery", onLocal, func() {
 		addNodes(shopNode("n1", "a", "x"))
 		applyReady(set{Topology: byShop, More: "poolRemoval: {gracePeriod: 0s}"})
 		Expect(local.SetOffline(ctx, "n1", true)).To(Succeed())
-		Eventually(kubectl).WithArguments("get", "node/n1", "-o", "jsonpath={.spec.taints}").Should(ContainSubstring("unreachable"))
+		Eventually(pool("a")).Should(beIn(v1alpha1.PoolOffline))
 		settle("web")
 		Expect(deployment("web-a").Annotations).NotTo(HaveKey(absentSince))
 	})

@@ -70,7 +70,7 @@ var _ = Describe("The operator", func() {
 		It("watches only the namespaces that it is given", func() {
 			restartOperator("--namespace=" + namespace)
 			kubectl("create", "namespace", namespace+"-other")
-			DeferCleanup(kubectl, "delete", "namespace", namespace+"-other", "--wait=false")
+			DeferCleanup(kubectl, "delete", "namespace", namespace+"-other")
 			apply(set{Pools: []string{idle}}, "-n", namespace+"-other")
 			applyReady(set{Pools: []string{idle}})
 			settle("web")

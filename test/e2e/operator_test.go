@@ -80,11 +80,13 @@ func recordWrites() func() []string {
 	return func() []string { return all()[start:] }
 }
 
-// recordObjectWrites is recordWrites without the set's status.
+// recordObjectWrites is recordWrites without the set's status and history.
 func recordObjectWrites() func() []string {
 	writes := recordWrites()
 	return func() []string {
-		return slices.DeleteFunc(writes(), func(line string) bool { return strings.HasSuffix(line, "/status") })
+		return slices.DeleteFunc(writes(), func(line string) bool {
+			return strings.HasSuffix(line, "/status") || strings.Contains(line, "controllerrevisions")
+		})
 	}
 }
 

@@ -42,6 +42,8 @@ var (
 	ctx       = context.Background()
 	k8s       client.Client
 	kubectlAt cluster.Kubectl
+	// programs is the folder that programs are built into.
+	programs string
 	// namespace is new for each spec.
 	namespace string
 
@@ -71,6 +73,7 @@ func TestE2E(t *testing.T) {
 }
 
 var _ = BeforeSuite(func() {
+	programs = GinkgoT().TempDir()
 	if *existingCluster {
 		connectToExistingCluster()
 	} else {
@@ -87,7 +90,7 @@ func connectToExistingCluster() {
 }
 
 func startLocalCluster() {
-	operatorProgram = must(cluster.Build(ctx, "poolpatch", GinkgoT().TempDir()))
+	operatorProgram = must(cluster.Build(ctx, "poolpatch", programs))
 	local = must(cluster.Start(ctx, os.Stderr))
 	DeferCleanup(local.Stop)
 	k8s, kubectlAt = local.Client, local.Kubectl()

@@ -138,6 +138,16 @@ func TestOverlaysAndResourcesMergeByNameAndAreTransformed(t *testing.T) {
 	}
 }
 
+func TestWavesAreReplacedWhole(t *testing.T) {
+	built := build(t, "patches: [{path: patch.yaml}]", map[string]string{
+		"set.yaml":   "---\n" + strings.Replace(base, "topology:", "rollout: {maxFailed: 1, waves: [{name: canary}, {name: all}]}, topology:", 1),
+		"patch.yaml": "---\n{" + header + ", spec: {rollout: {waves: [{name: first}, {name: all}]}}}",
+	})
+	if got := fmt.Sprint(parse(t, built)["YurtAppSet/web"].Object["spec"].(map[string]any)["rollout"]); got != "map[maxFailed:1 waves:[map[name:first] map[name:all]]]" {
+		t.Error(got)
+	}
+}
+
 func TestBuiltInKindsMergeAsWithoutTheComponent(t *testing.T) {
 	objects := func(pod, port string) string {
 		return `---
