@@ -69,10 +69,11 @@ func (p *plan) observedPool(pool *wantedPool) rollout.Pool {
 
 // isEmpty reports whether the pool has no pods, and is to have none.
 func (p *wantedPool) isEmpty() bool {
-	if p.Replicas != nil && (p.live == nil || !p.autoscaled) {
-		return *p.Replicas == 0
+	if p.live == nil {
+		return p.Replicas != nil && *p.Replicas == 0
 	}
-	return p.live != nil && p.state.Wanted == 0 && p.state.Waiting == ""
+	growing := p.Replicas != nil && *p.Replicas > 0 && !p.autoscaled
+	return p.state.Wanted == 0 && !growing && (!p.state.PerNode || p.state.Waiting == "")
 }
 
 // starts reports whether the plan lets a pool go that the stored status still holds.

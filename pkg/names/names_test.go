@@ -33,6 +33,19 @@ func TestWorkloadNamesNeverChange(t *testing.T) {
 	}
 }
 
+func TestCompanionNamesNeverChange(t *testing.T) {
+	for got, want := range map[string]string{
+		names.Companion("ConfigMap", "v1.2", "x", "a"): "v1.2-x-a",
+		names.Companion("Service", "web", "x", "a"):    "web-x-a",
+		names.Companion("Service", "v1.2", "x", "a"):   "v1-2-x-a-ad1bb923",
+		names.Companion("Service", "2048", "x", "a"):   "s-2048-x-a-d1597d91",
+	} {
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestNamesAreValidAndDistinct(t *testing.T) {
 	label := rapid.StringMatching(`[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?`)
 	property.Check(t, func(t *rapid.T) {

@@ -128,6 +128,8 @@ func TestFleetErrors(t *testing.T) {
 			"pool b-c: name: another pool too has a ConfigMap named web-config-b-c; rename a pool or a resource\n" +
 				"pool c: name: another pool too has a ConfigMap named web-config-b-c; rename a pool or a resource"},
 
+		{plainTemplate, `rollout: {window: {start: "01:00", end: "02:00", timeZone: $(pool.vars.tz)}}, ` + onePool("vars: {tz: Oslo}"),
+			`pool a: rollout: window.timeZone: "Oslo" is not a time zone; give a name such as Europe/Oslo`},
 		{plainTemplate, "replicas: 1, " + onePool("patch: {spec: {replicas: 1}}"),
 			"pool a: patch: spec.replicas: cannot be patched while the set shares out a total; give the pool replicas, or a weight"},
 		{plainTemplate, "replicas: 1, resources: [" + scaler + "], " + onePool(""),

@@ -15,6 +15,14 @@ func TestHashNeverChanges(t *testing.T) {
 	}
 }
 
+func TestHashesWithCompanionsNeverChange(t *testing.T) {
+	template := pod("containers: [{name: c, image: a, envFrom: [{configMapRef: {name: $(resources.config.name)}}]}]")
+	pool := rendered(t, newSet(t, template, "resources: ["+config+", "+scaler+"], "+onePool(""))).Pools[0]
+	if got, want := pool.Workload.Hash+" "+pool.Companions[0].Hash, "v1-7b36648b9e903d004234 v1-aba40f1b6ef563ec98c2"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestHashCoversThePoolAlone(t *testing.T) {
 	hash := rendered(t, newSet(t, plainTemplate, onePool(goldenPool))).Pools[0].Workload.Hash
 

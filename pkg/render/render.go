@@ -4,6 +4,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,7 +69,7 @@ func (p *Pool) Objects() []Object {
 	if !p.Rendered() {
 		return nil
 	}
-	return append(p.Companions[:len(p.Companions):len(p.Companions)], p.Workload)
+	return append(slices.Clip(p.Companions), p.Workload)
 }
 
 func (p *Pool) withdraw() { p.Workload.JSON, p.Workload.Hash, p.Companions = nil, "", nil }
@@ -119,7 +120,7 @@ func Render(in Input) *Result {
 	}
 	failSharedNames(result.Pools)
 	result.Errors = r.shared.errors
-	result.Warnings = append(r.shared.warnings, sharedTerms(resolved.Pools)...)
+	result.Warnings = slices.Concat(r.shared.warnings, sharedTerms(resolved.Pools))
 	return result
 }
 

@@ -12,10 +12,14 @@ import (
 // describe says what the rollout is waiting for.
 func (p *planner) describe() (v1alpha1.RolloutPhase, string) {
 	if p.current == len(p.waves) {
+		message := "every wave has been passed"
 		if behind := p.where(func(pool *pool) bool { return pool.Move != nil }); behind != nil {
-			return v1alpha1.RolloutComplete, "every wave has been passed; still to catch up: " + list(behind)
+			message += "; still to catch up: " + list(behind)
 		}
-		return v1alpha1.RolloutComplete, "every wave has been passed"
+		if p.Paused {
+			message += "; the next change will wait, since the set has the annotation " + names.PausedAnnotation
+		}
+		return v1alpha1.RolloutComplete, message
 	}
 	w := &p.waves[p.current]
 	moving := p.where(func(pool *pool) bool {

@@ -107,6 +107,39 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestAPoolBelongsToTheFirstWaveThatPicksIt(t *testing.T) {
+	resolved := topology.Resolve(parseSpec(t, `topology: {pools: [{name: a}, {name: b}, {name: c}]},
+		rollout: {waves: [{name: one, pools: [b]}, {name: two, pools: [a, b]}, {name: late, pools: [a]}]}`), nil)
+	got := fmt.Sprint(resolved.Pools[0].Wave, resolved.Pools[1].Wave, resolved.Pools[2].Wave, resolved.Warnings)
+	if want := "1 0 3 [{wave late all its pools belong to earlier waves}]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestConcerns(t *testing.T) {
+	const listed = "topology: {pools: [{name: a, nodeSelectorTerm: {matchExpressions: [{key: shop, operator: In, values: [a]}]}}]}"
+	const discovered = "topology: {discovery: {labelKey: shop, inheritLabels: [region]}, pools: [{name: a}]}"
+	for _, c := range []struct {
+		spec, before, after string
+		turnsReady, want    bool
+	}{
+		{listed, "shop=a", "shop=b", false, true},
+		{listed, "shop=b", "shop=c", false, false},
+		{listed, "shop=a", "shop=a", true, true},
+		{listed, "shop=b", "shop=b", true, false},
+		{discovered, "shop=b", "shop=b,region=x", false, true},
+		{discovered, "shop=b", "shop=b,other=x", false, false},
+		{discovered, "shop=b", "shop=b", true, true},
+		{discovered, "other=x", "other=x", true, false},
+	} {
+		before, after := &nodes(c.before)[0], &nodes(c.after)[0]
+		after.Ready = c.turnsReady
+		if got := topology.Concerns(&parseSpec(t, c.spec).Topology, before, after); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
 func TestTooManyPools(t *testing.T) {
 	spec := parseSpec(t, "topology: {discovery: {labelKey: shop}}")
 	var many []string

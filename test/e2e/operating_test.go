@@ -50,13 +50,15 @@ func expectHandOver(endLeader func()) {
 }
 
 var _ = Describe("The operator", func() {
-	It("finishes a change when its leader's pod is killed", onDeployed, func() {
-		expectHandOver(func() {
-			pod, _, _ := strings.Cut(must(leader()), "_")
-			kubectl("delete", "pod", pod, "-n", *operatorNamespace, "--force", "--grace-period=0")
+	if *existingCluster {
+		It("finishes a change when its leader's pod is killed", func() {
+			expectHandOver(func() {
+				pod, _, _ := strings.Cut(must(leader()), "_")
+				kubectl("delete", "pod", pod, "-n", *operatorNamespace, "--force", "--grace-period=0")
+			})
+			kubectl("rollout", "status", "deployment/poolpatch", "-n", *operatorNamespace, "--timeout=3m")
 		})
-		kubectl("rollout", "status", "deployment/poolpatch", "-n", *operatorNamespace, "--timeout=3m")
-	})
+	}
 
 	Context("on the local cluster", onLocal, func() {
 		It("finishes a change when its leader is stopped", func() {

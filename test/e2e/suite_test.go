@@ -5,6 +5,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"os"
@@ -30,13 +31,9 @@ var (
 	otherImage        = flag.String("other-image", "nginx:1.28-alpine", "Another such image.")
 )
 
-// Specs with no label run on any cluster, and keep to a namespace of their own.
-var (
-	// onLocal specs need the audit log, simulated nodes, or the operator's process.
-	onLocal = Label("local")
-	// onDeployed specs need the operator to be running in pods.
-	onDeployed = Label("deployed")
-)
+// onLocal specs need the audit log, simulated nodes, or the operator's process.
+// The others run on any cluster, and keep to a namespace of their own.
+var onLocal = Label("local")
 
 var (
 	ctx       = context.Background()
@@ -61,14 +58,9 @@ func TestE2E(t *testing.T) {
 	log.SetLogger(GinkgoLogr)
 
 	suite, reporter := GinkgoConfiguration()
-	fits := "!deployed"
 	if *existingCluster {
-		fits = "!local"
+		suite.LabelFilter = "!local && (" + cmp.Or(suite.LabelFilter, "!local") + ")"
 	}
-	if suite.LabelFilter != "" {
-		fits += " && (" + suite.LabelFilter + ")"
-	}
-	suite.LabelFilter = fits
 	RunSpecs(t, "poolpatch", suite, reporter)
 }
 

@@ -44,7 +44,9 @@ func serveWebhook() {
 }
 
 var _ = Describe("The webhook", func() {
-	It("refuses a bad patch with its pool and field, and passes warnings on", onDeployed, expectJudgement)
+	if *existingCluster {
+		It("refuses a bad patch with its pool and field, and passes warnings on", expectJudgement)
+	}
 
 	Context("on the local cluster", onLocal, func() {
 		It("refuses a bad patch with its pool and field, and passes warnings on", func() {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
 const (
@@ -47,6 +48,9 @@ func Draw(set *v1alpha1.YurtAppSet, options Options) string {
 	word, message := Summary(set)
 	fmt.Fprintf(&out, "%s: %s\n", options.paint(word, word), printers.EscapeTerminal(message))
 
+	if names.IsPaused(set.Annotations) && word != string(v1alpha1.RolloutPaused) {
+		fmt.Fprintf(&out, "%s: no further pool starts until the set is resumed\n", options.paint("Paused", "Paused"))
+	}
 	if len(status.Pools) > 0 {
 		out.WriteString("\n")
 		options.table(&out, rows(set, options.All || len(status.Pools) <= foldAbove))
