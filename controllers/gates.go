@@ -94,6 +94,8 @@ func (p *plan) checkpoint() v1alpha1.YurtAppSetStatus {
 		entry.Name, entry.Move, entry.Revision = pool.Name, pool.Move, pool.revision
 		if pool.starts() { // An earlier failure must not be taken for this move's.
 			entry.Phase, entry.Since, entry.Reason, entry.Message = v1alpha1.PoolProgressing, pool.Move.Since, "", ""
+		} else if entry.Phase == v1alpha1.PoolWaiting && entry.Message != "" && pool.Waiting != "" {
+			_, entry.Message = pool.phase()
 		}
 		status.Pools = append(status.Pools, entry)
 	}

@@ -111,8 +111,10 @@ func (s State) lacks(toUpdate, available int32) string {
 		return fmt.Sprintf("%d of %d pods are updated", s.Updated, toUpdate)
 	case available < s.Wanted:
 		return fmt.Sprintf("%d of %d pods are available", available, s.Wanted)
+	case s.Current > s.Wanted && s.Current > s.Updated && available < s.Current:
+		return fmt.Sprintf("%d of %d pods are not available, and old ones still stand in for the new", s.Current-available, s.Current)
 	case s.Current > s.Wanted:
-		return fmt.Sprintf("%d pods are running where %d are wanted", s.Current, s.Wanted)
+		return fmt.Sprintf("%d of %d pods have yet to stop", s.Current-s.Wanted, s.Current)
 	}
 	return ""
 }
