@@ -12,6 +12,7 @@ import (
 
 	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/render"
 	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
@@ -26,7 +27,7 @@ func CacheOptions(namespaces []string) (cache.Options, error) {
 		&corev1.Node{}:               {Transform: stripNode},
 		&appsv1.ControllerRevision{}: {Label: labels.SelectorFromSet(labels.Set{names.RevisionFormatLabel: revision.Format})},
 	}
-	for _, kind := range ownedKinds() {
+	for _, kind := range render.Kinds() {
 		options := cache.ByObject{Label: labels.NewSelector().Add(*inAPool)}
 		if _, is := kind.Empty.(*autoscalingv2.HorizontalPodAutoscaler); is {
 			options = cache.ByObject{Transform: stripAutoscaler} // Anyone's may target our workloads, so no label can filter them.

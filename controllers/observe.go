@@ -24,11 +24,9 @@ type observation struct {
 	history     revision.History
 }
 
-func ownedKinds() []render.Kind { return append(render.WorkloadKinds(), render.CompanionKinds()...) }
-
 func (r *YurtAppSetReconciler) observe(ctx context.Context, set *v1alpha1.YurtAppSet, memory *memory) (observed observation, err error) {
 	observed.objects = map[apply.Key]client.Object{}
-	for _, kind := range ownedKinds() {
+	for _, kind := range render.Kinds() {
 		list, err := r.client.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
 		if err != nil {
 			return observed, err

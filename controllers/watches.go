@@ -23,6 +23,7 @@ import (
 	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/internal/status"
 	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/render"
 )
 
 const (
@@ -56,7 +57,7 @@ func Setup(ctx context.Context, manager ctrl.Manager) error {
 		return err
 	}
 	kinds := []client.Object{&appsv1.ControllerRevision{}}
-	for _, owned := range ownedKinds() {
+	for _, owned := range render.Kinds() {
 		kinds = append(kinds, owned.Empty.(client.Object))
 	}
 	for _, kind := range kinds {
@@ -85,7 +86,11 @@ func owningSet(object client.Object) []ctrl.Request {
 
 // wakeOwner starts a pass at once for what may need mending, and a little later for mere progress.
 var wakeOwner = handler.Funcs{
-	CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { wake(q, statusDelay, e.Object) },
+	CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
+		if !e.IsInInitialList { // Every set gets a pass at start anyway.
+			wake(q, statusDelay, e.Object)
+		}
+	},
 	DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { wake(q, 0, e.Object) },
 	UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
 		delay := statusDelay

@@ -44,29 +44,16 @@ type YurtAppSetReconciler struct {
 // Reconcile makes one pass over a set: observe, render, plan, apply, report.
 func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
 	set := &v1alpha1.YurtAppSet{}
-	if err := r.client.Get(ctx, request.NamespacedName, set, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
-		return ctrl.Result{}, err
-	} else if err != nil || set.DeletionTimestamp != nil {
+	if err := r.client.Get(ctx, request.NamespacedName, set, client.UnsafeDisableDeepCopy); err != nil || set.DeletionTimestamp != nil {
 		// Garbage collection takes it from here; any write of ours would only get in its way.
 		r.memories.forget(request.NamespacedName)
-		return ctrl.Result{}, nil
+		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	memory := r.memories.of(set)
 
 	var report status.Report
 	var retry alarm
-	defer func() {
-		if apierrors.IsConflict(err) { // The step was planned on a set that has changed since.
-			result, err = ctrl.Result{RequeueAfter: statusDelay}, nil
-			return
-		}
-		report.Err = err
-		retryAt, publishErr := r.status.Publish(ctx, set, &memory.status, report)
-		retry.set(retryAt)
-		if err = errors.Join(err, publishErr); err == nil {
-			result.RequeueAfter = retry.remaining()
-		}
-	}()
+	defer func() { result, err = r.finish(ctx, set, memory, report, retry, err) }()
 
 	observed, err := r.observe(ctx, set, memory)
 	if err != nil {
@@ -95,6 +82,20 @@ func (r *YurtAppSetReconciler) commit(ctx context.Context, p *plan) error {
 		return r.status.Store(ctx, p.set, &p.memory.status, p.checkpoint())
 	}
 	return nil
+}
+
+// finish reports on a pass, however it ended, and says when the next is due.
+func (r *YurtAppSetReconciler) finish(ctx context.Context, set *v1alpha1.YurtAppSet, memory *memory, report status.Report, retry alarm, err error) (ctrl.Result, error) {
+	if apierrors.IsConflict(err) { // The step was planned on a set that has changed since.
+		return ctrl.Result{RequeueAfter: statusDelay}, nil
+	}
+	report.Err = err
+	retryAt, publishErr := r.status.Publish(ctx, set, &memory.status, report)
+	if err := errors.Join(err, publishErr); err != nil {
+		return ctrl.Result{}, err
+	}
+	retry.set(retryAt)
+	return ctrl.Result{RequeueAfter: retry.remaining()}, nil
 }
 
 // alarm is the earliest of the times that it has been set to.

@@ -54,7 +54,7 @@ func (a *Applier) Begin(ctx context.Context, set *v1alpha1.YurtAppSet, memory *M
 	p.confirmSet = sync.OnceValue(func() error { return p.readSet(ctx) })
 	p.autoscalers = sync.OnceValues(func() (map[Key]string, error) { return Autoscalers(ctx, a.server, set.Namespace) })
 	p.takenNames = map[string]func() (map[string]bool, error){}
-	for _, kind := range append(render.WorkloadKinds(), render.CompanionKinds()...) {
+	for _, kind := range render.Kinds() {
 		if missing[kind.Kind] > Parallelism {
 			p.takenNames[kind.Kind] = sync.OnceValues(func() (map[string]bool, error) { return p.listNames(ctx, kind) })
 		}

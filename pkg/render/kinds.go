@@ -25,8 +25,10 @@ const (
 	kindAutoscaler = "HorizontalPodAutoscaler"
 )
 
-// WorkloadKinds returns the kinds of workload.
-func WorkloadKinds() []Kind {
+// Kinds returns every kind that a set can have.
+func Kinds() []Kind { return append(workloadKinds(), companionKinds()...) }
+
+func workloadKinds() []Kind {
 	return []Kind{
 		{appsv1.SchemeGroupVersion.WithKind("Deployment"), &appsv1.Deployment{}},
 		{appsv1.SchemeGroupVersion.WithKind("StatefulSet"), &appsv1.StatefulSet{}},
@@ -34,9 +36,9 @@ func WorkloadKinds() []Kind {
 	}
 }
 
-// CompanionKinds returns the kinds that spec.resources may have. Whoever may
+// companionKinds returns the kinds that spec.resources may have. Whoever may
 // write a set may write these through it, so the list holds nothing that grants access.
-func CompanionKinds() []Kind {
+func companionKinds() []Kind {
 	return []Kind{
 		{corev1.SchemeGroupVersion.WithKind(kindConfigMap), &corev1.ConfigMap{}},
 		{corev1.SchemeGroupVersion.WithKind(kindService), &corev1.Service{}},

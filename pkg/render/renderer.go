@@ -48,7 +48,7 @@ func newRenderer(set *v1alpha1.YurtAppSet) *renderer {
 		r.shared.fail(SourceTemplate, "", "spec.workloadTemplate has no template")
 		return r
 	}
-	r.workloadKind, _ = kindNamed(WorkloadKinds(), string(kind))
+	r.workloadKind, _ = kindNamed(workloadKinds(), string(kind))
 	if encoded, err := json.Marshal(set.Spec); err == nil && len(encoded) > MaxSpecBytes {
 		r.shared.fail(SourceSpec, "", "is %d KiB, over the limit of %d KiB; use overlays and discovery, or split the set", len(encoded)>>10, MaxSpecBytes>>10)
 		return r
@@ -114,7 +114,7 @@ func (r *renderer) readCompanions() {
 			continue
 		}
 		name, _ := object["kind"].(string)
-		switch kind, allowed := kindNamed(CompanionKinds(), name); {
+		switch kind, allowed := kindNamed(companionKinds(), name); {
 		case !allowed:
 			r.shared.fail(source, "kind", "is %q, but must be one of %s", name, companionKindNames())
 		case object["apiVersion"] != kind.GroupVersion().String():
@@ -127,7 +127,7 @@ func (r *renderer) readCompanions() {
 
 func companionKindNames() string {
 	var all []string
-	for _, kind := range CompanionKinds() {
+	for _, kind := range companionKinds() {
 		all = append(all, kind.Kind)
 	}
 	return strings.Join(all, ", ")

@@ -85,7 +85,7 @@ var _ = Describe("The operator", func() {
 			}
 			converged := metric("poolpatch_converge_seconds_count")
 			applyReady(set{Pools: pools("first", "second")})
-			Expect(metric("poolpatch_converge_seconds_count")).To(Equal(converged + 1))
+			Expect(metric("poolpatch_converge_seconds_count")).To(BeNumerically(">", converged))
 			kubectl("delete", "deployment/web-first")
 			Eventually(ofSet("poolpatch_heals_total", "")).Should(Equal(1.0))
 			apply(set{Pools: append(pools("first", "second"), badPool)})

@@ -94,10 +94,15 @@ func recordObjectWrites() func() []string {
 func expectNoWrites(name string) {
 	GinkgoHelper()
 	settle(name)
+	objectWrites := recordObjectWrites()
+	settle(name)
+	// A status may be held back for a second. A new operator holds nothing back.
+	restartOperator()
+	settle(name)
 	writes := recordWrites()
 	settle(name)
 	Expect(writes()).To(BeEmpty(), "at rest")
 	restartOperator()
 	settle(name)
-	Expect(writes()).To(BeEmpty(), "after a restart")
+	Expect(append(objectWrites(), writes()...)).To(BeEmpty(), "after a restart")
 }
