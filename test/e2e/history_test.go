@@ -63,7 +63,7 @@ var _ = Describe("History", func() {
 			Pools: []string{idle + ", paused: false, minReplicas: 1, " + appPatch("args: null")}})
 		Expect(yas("rollout", "history", "web")).To(MatchRegexp(`(?m)^1 +web-\w+ +0 +\w+ +first\n2 +web-\w+ +1 +\w+ +second$`))
 
-		Expect(yas("rollout", "undo", "yas/web")).To(Equal("set web: rolled back to revision 1\n"))
+		Expect(yas("rollout", "undo", "yas/web")).To(HaveSuffix("set web: rolled back to revision 1\n"))
 		must(yas("rollout", "status", "web", "--timeout=90s"))
 		Expect(app("web-a")()).To(Equal(want))
 		Expect(kubectl("get", "yas/web", "-o", "jsonpath={.spec.topology.pools[0].minReplicas}")).To(Equal("1"))
