@@ -8,6 +8,7 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/apply"
+	"github.com/poolpatch/poolpatch/internal/workload"
 	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
@@ -61,8 +62,13 @@ func applyWanted(ctx context.Context, pass *apply.Pass, pool *wantedPool) {
 			}
 		}
 	}
-	if item := pool.scaleOnly; item != nil {
-		item.Outcome = pass.Scale(ctx, item.Want, item.Cached)
+	if item := pool.held; item != nil {
+		if workload.HashOf(item.Cached) == "" {
+			item.Outcome = pass.AdoptIfEqual(ctx, item.Want, item.Cached)
+		}
+		if item.Outcome.Done() && item.Outcome.Action == "" {
+			item.Outcome = pass.Scale(ctx, item.Want, item.Cached)
+		}
 	}
 	if len(pool.items) == 0 {
 		return

@@ -62,7 +62,7 @@ func (p *plan) observedPool(pool *wantedPool) rollout.Pool {
 		Name: pool.Name, Wave: pool.Wave, Zone: pool.Zone, Want: pool.Workload.Hash, Have: pool.hash, Move: before.Move,
 		OnLatest: before.Revision == p.updateRevision,
 		Healthy:  pool.live != nil && pool.live.GetDeletionTimestamp() == nil && pool.state.Waiting == "",
-		Failing:  refused || pool.state.TimedOut && workload.HashOf(pool.live) == pool.Workload.Hash,
+		Failing:  refused || pool.conflict != "" || pool.state.TimedOut && workload.HashOf(pool.live) == pool.Workload.Hash,
 		Offline:  pool.nodes.Offline(), Paused: pool.paused(), Empty: pool.isEmpty(),
 	}
 }

@@ -27,18 +27,20 @@ type memory struct {
 	objects apply.Memory
 	status  status.Memory
 
-	// rendered is the result for this generation, these annotations and these sites.
+	// rendered is the result for this generation, these annotations, sites and adopted workloads.
 	rendered    *render.Result
 	generation  int64
 	annotations map[string]string
 	sites       topology.Sites
+	adopted     map[string]render.Identity
 	// nodes is the list that the sites were found in.
 	nodes *nodeList
 	// These are worked out with rendered: its revision's name, and how each of its pools' nodes stand.
 	revision string
 	presence []topology.Presence
 	// older has the pools of older revisions, by revision and name, as far as they have been needed.
-	older map[string]map[string]*render.Pool
+	older  map[string]map[string]*render.Pool
+	search search
 	// inspections are by pool.
 	inspections map[string]inspection
 
@@ -48,15 +50,15 @@ type memory struct {
 }
 
 // render renders the set, unless it is as it was. Most passes are for a workload's status.
-func (m *memory) render(set *v1alpha1.YurtAppSet, nodes *nodeList) {
-	stale := m.rendered == nil || m.generation != set.Generation || !maps.Equal(m.annotations, set.Annotations)
+func (m *memory) render(set *v1alpha1.YurtAppSet, nodes *nodeList, adopted map[string]render.Identity) {
+	stale := m.rendered == nil || m.generation != set.Generation || !maps.Equal(m.annotations, set.Annotations) || !reflect.DeepEqual(m.adopted, adopted)
 	if stale || m.nodes != nodes {
 		sites := topology.Discover(set.Spec.Topology.Discovery, nodes.nodes)
 		stale = stale || !reflect.DeepEqual(m.sites, sites)
 		m.sites = sites
 	}
 	if stale {
-		m.rendered = render.Render(render.Input{Set: set, Nodes: nodes.nodes})
+		m.rendered = render.Render(render.Input{Set: set, Nodes: nodes.nodes, Adopted: adopted})
 		m.revision, m.older = revision.Name(set), map[string]map[string]*render.Pool{}
 	}
 	if stale || m.nodes != nodes {
@@ -66,7 +68,7 @@ func (m *memory) render(set *v1alpha1.YurtAppSet, nodes *nodeList) {
 		}
 		m.presence = topology.Survey(terms, nodes.nodes)
 	}
-	m.generation, m.annotations, m.nodes = set.Generation, set.Annotations, nodes
+	m.generation, m.annotations, m.nodes, m.adopted = set.Generation, set.Annotations, nodes, adopted
 }
 
 type memories struct {

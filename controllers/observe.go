@@ -2,15 +2,14 @@ package controllers
 
 import (
 	"context"
-	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/adoption"
 	"github.com/poolpatch/poolpatch/internal/apply"
 	"github.com/poolpatch/poolpatch/internal/revision"
+	"github.com/poolpatch/poolpatch/internal/workload"
 	"github.com/poolpatch/poolpatch/pkg/render"
 )
 
@@ -18,6 +17,8 @@ import (
 type observation struct {
 	// objects are those that the set controls.
 	objects map[apply.Key]client.Object
+	// roster has each pool's workload, which the set may have yet to adopt.
+	roster adoption.Roster
 	// autoscalers are by what they scale.
 	autoscalers map[apply.Key]string
 	nodes       *nodeList
@@ -27,19 +28,12 @@ type observation struct {
 func (r *YurtAppSetReconciler) observe(ctx context.Context, set *v1alpha1.YurtAppSet, memory *memory) (observed observation, err error) {
 	observed.objects = map[apply.Key]client.Object{}
 	for _, kind := range render.Kinds() {
-		list, err := r.client.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		objects, err := r.listIndexed(ctx, kind, set.Namespace, controllerIndex, string(set.UID))
 		if err != nil {
 			return observed, err
 		}
-		if err := r.listOwned(ctx, set, list.(client.ObjectList)); err != nil {
-			return observed, fmt.Errorf("listing each %s: %w", kind.Kind, err)
-		}
-		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			object := item.(client.Object)
+		for _, object := range objects {
 			observed.objects[apply.Key{Kind: kind.Kind, Name: object.GetName()}] = object
-			return nil
-		}); err != nil {
-			return observed, err
 		}
 	}
 	if policyOf(set) != nil {
@@ -57,6 +51,7 @@ func (r *YurtAppSetReconciler) observe(ctx context.Context, set *v1alpha1.YurtAp
 	return observed, err
 }
 
-func (r *YurtAppSetReconciler) listOwned(ctx context.Context, set *v1alpha1.YurtAppSet, list client.ObjectList) error {
-	return r.client.List(ctx, list, client.InNamespace(set.Namespace), client.MatchingFields{controllerIndex: string(set.UID)}, client.UnsafeDisableDeepCopy)
+// listIndexed returns the cached objects of one kind that have a value in an index.
+func (r *YurtAppSetReconciler) listIndexed(ctx context.Context, kind render.Kind, namespace, index, value string) ([]client.Object, error) {
+	return workload.List(ctx, r.client, kind, client.InNamespace(namespace), client.MatchingFields{index: value}, client.UnsafeDisableDeepCopy)
 }

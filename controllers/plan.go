@@ -46,14 +46,16 @@ type wantedPool struct {
 	live       client.Object
 	state      workload.State
 	autoscaled bool
+	// conflict is set if it has more than one workload.
+	conflict string
 	// hash and revision are what it is on. older is its objects there, if that is not the latest and they can be rendered.
 	hash, revision string
 	older          *render.Pool
 
 	// items are the objects to apply, the workload last. A pool that is to be left as it is has none.
 	items []apply.Item
-	// scaleOnly is set for a waiting pool of which only the count can be applied.
-	scaleOnly *apply.Item
+	// held is the workload of a waiting pool that no kept revision renders. Only its count can be applied.
+	held *apply.Item
 	// dropped are the pool's objects that are not among the items.
 	dropped []stray
 }
@@ -77,7 +79,10 @@ func newPlan(set *v1alpha1.YurtAppSet, memory *memory, observed observation, now
 		key := apply.KeyOf(pool.Workload)
 		p.wanted[i] = wantedPool{
 			Pool: pool, previous: p.before[pool.Name], nodes: memory.presence[i],
-			live: observed.objects[key], autoscaled: observed.autoscalers[key] != "",
+			autoscaled: observed.autoscalers[key] != "", conflict: observed.roster.Conflict(pool.Name),
+		}
+		if workloads := observed.roster[pool.Name]; len(workloads) > 0 {
+			p.wanted[i].live = workloads[0]
 		}
 	}
 	return p
@@ -91,7 +96,7 @@ func (p *plan) decide() {
 	p.planRollout()
 	for i := range p.wanted {
 		switch pool := &p.wanted[i]; {
-		case pool.paused() || !pool.Rendered():
+		case pool.paused() || !pool.Rendered() || pool.conflict != "":
 		case pool.Waiting == "":
 			pool.items = p.items(pool, pool.Pool)
 		default:
@@ -114,8 +119,9 @@ func (p *plan) hold(pool *wantedPool) {
 	if pool.older != nil {
 		pool.items = p.items(pool, pool.older)
 	} else if pool.live != nil {
-		items := p.items(pool, pool.Pool)
-		pool.scaleOnly = &items[len(items)-1]
+		// The companion autoscaler that it may be about to gain is not there yet.
+		pool.held = new(p.workloadItem(pool, pool.Pool))
+		pool.held.Autoscaled = pool.autoscaled
 	}
 }
 
@@ -126,12 +132,16 @@ func isPaused(live client.Object) bool { return live != nil && names.IsPaused(li
 // items returns the objects of content to apply, with the pool's present count.
 func (p *plan) items(pool *wantedPool, content *render.Pool) []apply.Item {
 	var items []apply.Item
-	for _, object := range content.Objects() {
+	for _, object := range content.Companions {
 		items = append(items, apply.Item{Want: apply.Want{Pool: pool.Name, Object: object}, Cached: p.observed.objects[apply.KeyOf(object)]})
 	}
-	last := &items[len(items)-1]
-	last.Replicas, last.HistoryLimit, last.Autoscaled = pool.Replicas, content.RevisionHistoryLimit, pool.autoscaled || content.Autoscaled
-	return items
+	return append(items, p.workloadItem(pool, content))
+}
+
+func (p *plan) workloadItem(pool *wantedPool, content *render.Pool) apply.Item {
+	want := apply.WorkloadOf(content, pool.autoscaled)
+	want.Replicas = pool.Replicas
+	return apply.Item{Want: want, Cached: pool.live}
 }
 
 // eachOutcome visits every object of the plan.
@@ -145,7 +155,7 @@ func (p *plan) eachOutcome(visit func(pool string, key apply.Key, cached client.
 		for _, item := range pool.items {
 			visit(pool.Name, apply.KeyOf(item.Object), item.Cached, item.Outcome)
 		}
-		if item := pool.scaleOnly; item != nil {
+		if item := pool.held; item != nil {
 			visit(pool.Name, apply.KeyOf(item.Object), item.Cached, item.Outcome)
 		}
 		strays(pool.Name, pool.dropped)
@@ -164,6 +174,9 @@ func (p *plan) nextLook() alarm {
 	if slices.ContainsFunc(p.wanted, func(pool wantedPool) bool { return pool.previous.Revision != pool.revision }) ||
 		p.previous.CurrentRevision != p.currentRevision() {
 		next.set(p.now.Add(statusDelay))
+	}
+	if search := p.memory.search; len(search.found) > 0 {
+		next.set(search.at.Add(searchAgain))
 	}
 	if p.historyErr != nil {
 		next.set(p.now.Add(historyRetry))

@@ -71,9 +71,7 @@ func (p *plan) reportWanted(pool *wantedPool) status.Pool {
 	}
 	report.Revision, report.Move = pool.revision, pool.Move
 	if p.policy != nil && len(p.policy.Waves) > 0 {
-		if report.Wave = v1alpha1.LastWave; pool.Wave < len(p.policy.Waves) {
-			report.Wave = p.policy.Waves[pool.Wave].Name
-		}
+		report.Wave = rollout.WaveName(p.policy, pool.Wave)
 	}
 	if failure := p.failure(pool); failure != nil {
 		report.Phase, report.Reason, report.Message, report.Lasting = v1alpha1.PoolFailed, failure.Reason, failure.Message, failure.Lasting
@@ -102,10 +100,12 @@ func (p *plan) failure(pool *wantedPool) *apply.Failure {
 	case !pool.Rendered():
 		return p.renderFailure(pool.Pool)
 	case pool.paused():
+	case pool.conflict != "":
+		return &apply.Failure{Reason: v1alpha1.ReasonNameConflict, Lasting: true, Message: fmt.Sprintf("pool %s: %s", pool.Name, pool.conflict)}
 	case blocker != nil && blocker.Outcome.Failure != nil:
 		return of(apply.KeyOf(blocker.Object), *blocker.Outcome.Failure)
-	case pool.scaleOnly != nil && pool.scaleOnly.Outcome.Failure != nil:
-		return of(apply.KeyOf(pool.Workload), *pool.scaleOnly.Outcome.Failure)
+	case pool.held != nil && pool.held.Outcome.Failure != nil:
+		return of(apply.KeyOf(pool.Workload), *pool.held.Outcome.Failure)
 	case pool.Move != nil && pool.Move.State == v1alpha1.MoveFailed && !p.now.Before(pool.Move.Since.Add(deadline)):
 		return late("the rollout's progressDeadline of " + deadline.String())
 	case pool.state.TimedOut && pool.Waiting == "" && !pool.nodes.Offline():

@@ -45,7 +45,7 @@ func (p *plan) renderedAt(name, pool string) *render.Pool {
 		}
 		pools := map[string]*render.Pool{}
 		if set, err := revision.Restore(p.set, kept); err == nil { // One that cannot be read renders nothing.
-			result := render.Render(render.Input{Set: p.withNewPools(set), Nodes: p.observed.nodes.nodes})
+			result := render.Render(render.Input{Set: p.withNewPools(set), Nodes: p.observed.nodes.nodes, Adopted: p.memory.adopted})
 			for i := range result.Pools {
 				if result.Pools[i].Rendered() {
 					pools[result.Pools[i].Name] = &result.Pools[i]

@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"maps"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -22,6 +23,7 @@ import (
 	"github.com/poolpatch/poolpatch/internal/apply"
 	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/internal/status"
+	"github.com/poolpatch/poolpatch/internal/workload"
 	"github.com/poolpatch/poolpatch/pkg/names"
 	"github.com/poolpatch/poolpatch/pkg/render"
 )
@@ -29,6 +31,8 @@ import (
 const (
 	// controllerIndex finds objects by the UID of their controller.
 	controllerIndex = "controller"
+	// offerIndex finds workloads by the set that their names.AdoptByAnnotation names.
+	offerIndex = "offer"
 	// statusDelay gathers the status changes of many workloads into one pass.
 	statusDelay = 200 * time.Millisecond
 	setsAtOnce  = 8
@@ -39,7 +43,12 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Setup adds the reconciler to a manager whose cache has CacheOptions.
 func Setup(ctx context.Context, manager ctrl.Manager) error {
+	kind, err := manager.GetClient().GroupVersionKindFor(&v1alpha1.YurtAppSet{})
+	if err != nil {
+		return err
+	}
 	r := &YurtAppSetReconciler{
+		kind:      kind,
 		client:    manager.GetClient(),
 		server:    manager.GetAPIReader(),
 		revisions: revision.Keeper{Client: manager.GetClient(), Server: manager.GetAPIReader()},
@@ -64,6 +73,11 @@ func Setup(ctx context.Context, manager ctrl.Manager) error {
 		if err := manager.GetFieldIndexer().IndexField(ctx, kind, controllerIndex, controllerUID); err != nil {
 			return err
 		}
+		if workload.TemplateOf(kind) != nil {
+			if err := manager.GetFieldIndexer().IndexField(ctx, kind, offerIndex, offeredTo); err != nil {
+				return err
+			}
+		}
 		watches = watches.Watches(kind, wakeOwner)
 	}
 	return watches.Complete(r)
@@ -76,12 +90,24 @@ func controllerUID(object client.Object) []string {
 	return nil
 }
 
-// owningSet returns the set that controls an object, if one does.
-func owningSet(object client.Object) []ctrl.Request {
-	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == v1alpha1.Kind {
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: owner.Name}}}
+func offeredTo(object client.Object) []string {
+	if set, _, found := strings.Cut(object.GetAnnotations()[names.AdoptByAnnotation], "/"); found {
+		return []string{set}
 	}
 	return nil
+}
+
+// setsOf returns the sets that control an object, or have been offered it.
+func setsOf(object client.Object) []ctrl.Request {
+	sets := offeredTo(object)
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == v1alpha1.Kind {
+		sets = append(sets, owner.Name)
+	}
+	requests := make([]ctrl.Request, len(sets))
+	for i, name := range sets {
+		requests[i].Namespace, requests[i].Name = object.GetNamespace(), name
+	}
+	return requests
 }
 
 // wakeOwner starts a pass at once for what may need mending, and a little later for mere progress.
@@ -103,7 +129,7 @@ var wakeOwner = handler.Funcs{
 
 func wake(q queue, delay time.Duration, objects ...client.Object) {
 	for _, object := range objects {
-		for _, request := range owningSet(object) {
+		for _, request := range setsOf(object) {
 			q.AddAfter(request, delay)
 		}
 	}
@@ -134,5 +160,5 @@ func (r *YurtAppSetReconciler) setOfScaleTarget(ctx context.Context, autoscaler 
 	if r.client.Get(ctx, client.ObjectKey{Namespace: autoscaler.GetNamespace(), Name: target.Name}, object, client.UnsafeDisableDeepCopy) != nil {
 		return nil
 	}
-	return owningSet(object)
+	return setsOf(object)
 }

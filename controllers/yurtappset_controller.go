@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,6 +33,8 @@ import (
 
 // YurtAppSetReconciler keeps one workload running for each pool of each set.
 type YurtAppSetReconciler struct {
+	// kind has the API group that is served.
+	kind      schema.GroupVersionKind
 	client    client.Client
 	server    client.Reader
 	revisions revision.Keeper
@@ -49,6 +52,7 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 		r.memories.forget(request.NamespacedName)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
+	set.SetGroupVersionKind(r.kind)
 	memory := r.memories.of(set)
 
 	var report status.Report
@@ -59,7 +63,9 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	memory.render(set, observed.nodes)
+	if err := r.render(ctx, set, memory, &observed); err != nil {
+		return ctrl.Result{}, err
+	}
 	plan := newPlan(set, memory, observed, time.Now())
 	r.assess(ctx, plan)
 	plan.decide()

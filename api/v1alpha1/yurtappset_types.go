@@ -127,6 +127,19 @@ const (
 	DaemonSetTemplateType   TemplateType = "DaemonSet"
 )
 
+// NewWorkloadTemplate returns the WorkloadTemplate of which Chosen gives these.
+func NewWorkloadTemplate(kind TemplateType, template *runtime.RawExtension) WorkloadTemplate {
+	switch kind {
+	case DeploymentTemplateType:
+		return WorkloadTemplate{DeploymentTemplate: template}
+	case StatefulSetTemplateType:
+		return WorkloadTemplate{StatefulSetTemplate: template}
+	case DaemonSetTemplateType:
+		return WorkloadTemplate{DaemonSetTemplate: template}
+	}
+	return WorkloadTemplate{}
+}
+
 // Chosen returns the template that is set, and its kind. It returns nil if none is.
 func (w WorkloadTemplate) Chosen() (*runtime.RawExtension, TemplateType) {
 	switch {

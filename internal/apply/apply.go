@@ -78,13 +78,14 @@ type Action string
 const (
 	Created  Action = "Created"
 	Updated  Action = "Updated"
+	Adopted  Action = "Adopted"
 	Healed   Action = "Healed"
 	Deleted  Action = "Deleted"
 	Orphaned Action = "Orphaned"
 )
 
 // Actions lists them all.
-var Actions = []Action{Created, Updated, Healed, Deleted, Orphaned}
+var Actions = []Action{Created, Updated, Adopted, Healed, Deleted, Orphaned}
 
 // Outcome is how things stand with one object after a pass.
 type Outcome struct {

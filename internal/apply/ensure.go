@@ -8,12 +8,26 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/adoption"
 	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/overlay"
+)
+
+// mode is how far a task goes.
+type mode int
+
+const (
+	forReal mode = iota
+	// rehearsal makes every write a dry run.
+	rehearsal
+	// onlyIfEqual adopts a workload whose spec is as wanted, and otherwise does nothing.
+	onlyIfEqual
 )
 
 // ensure makes one object match what is wanted, or for a rehearsal, finds out
 // whether it could. When nothing has changed since the last pass, it makes no request.
-func (p *Pass) ensure(ctx context.Context, want Want, cached client.Object, rehearsal bool) Outcome {
+func (p *Pass) ensure(ctx context.Context, want Want, cached client.Object, mode mode) Outcome {
 	record := p.memory.of(KeyOf(want.Object))
 	if record.settled(want, cached) {
 		return Outcome{Live: cached}
@@ -22,10 +36,10 @@ func (p *Pass) ensure(ctx context.Context, want Want, cached client.Object, rehe
 		return outcome
 	}
 
-	task := &task{Pass: p, want: want, record: record, rehearsal: rehearsal, Outcome: Outcome{Live: cached}}
+	task := &task{Pass: p, want: want, record: record, mode: mode, Outcome: Outcome{Live: cached}}
 	if err := p.inSlot(ctx, func() error { return task.run(ctx) }); err != nil {
 		task.Outcome = failed(record, task.Live, err)
-	} else if !rehearsal {
+	} else if mode != rehearsal {
 		record.failures = 0
 	}
 	record.remember(want, cached, task.Outcome)
@@ -38,8 +52,7 @@ type task struct {
 	Outcome
 	want   Want
 	record *record
-	// rehearsal makes every write a dry run.
-	rehearsal bool
+	mode   mode
 }
 
 func (t *task) run(ctx context.Context) (err error) {
@@ -49,12 +62,14 @@ func (t *task) run(ctx context.Context) (err error) {
 		}
 	}
 	switch {
+	case t.Live == nil && t.mode == onlyIfEqual:
+		return errOvertaken
 	case t.Live == nil:
 		return t.create(ctx)
 	case !metav1.IsControlledBy(t.Live, t.set):
-		if conflict := t.foreign(t.Live, t.want.Pool); conflict != nil {
+		if refusal := adoption.Refusal(t.set, t.Live, t.want.Pool); refusal != "" {
 			t.Live = nil
-			return conflict
+			return &Failure{Reason: v1alpha1.ReasonNameConflict, Lasting: true, Message: refusal}
 		}
 		// Giving an object an owner that is being deleted would get it collected.
 		if err := t.confirmSet(); err != nil {
@@ -76,7 +91,7 @@ func (t *task) create(ctx context.Context) error {
 	if wasThere && t.postponeHealing("it was deleted") {
 		return nil
 	}
-	if t.rehearsal {
+	if t.mode == rehearsal {
 		return t.rehearse(ctx, t.want.manifest(nil))
 	}
 	if err := t.apply(ctx, t.want.manifest(nil)); err != nil {
@@ -88,30 +103,50 @@ func (t *task) create(ctx context.Context) error {
 	return nil
 }
 
-func (t *task) update(ctx context.Context) error {
+func (t *task) update(ctx context.Context) (err error) {
 	if err := t.noticeAutoscaler(); err != nil {
 		return err
 	}
 	manifest := t.want.manifest(t.Live)
-	if t.rehearsal {
-		return t.rehearse(ctx, manifest)
-	}
-	// Our memory outranks the stamps, which anyone can edit, and "kubectl rollout undo" does.
-	if t.record.applied == t.want.version() || sameStamps(manifest, t.Live) {
+	t.retainClaims(manifest)
+	action, asAdopted := Updated, t.Live.GetAnnotations()[names.PodsAsAdoptedAnnotation] == "true"
+	if t.isAdopting() {
+		if err := t.fold(ctx, manifest); err != nil {
+			return err
+		}
+		action, asAdopted = Adopted, true
+	} else if t.mode != rehearsal && t.wasApplied(manifest) {
+		if asAdopted {
+			carryOver(manifest, t.Live, t.set)
+		}
 		return t.heal(ctx, manifest)
+	}
+
+	equal := false
+	if asAdopted {
+		if manifest, equal, err = t.choose(ctx, manifest); err != nil {
+			return err
+		}
+	}
+	switch {
+	case t.mode == rehearsal:
+		return t.rehearse(ctx, manifest)
+	case t.mode == onlyIfEqual && !equal:
+		return nil
 	}
 	if err := t.apply(ctx, manifest); err != nil {
 		return err
 	}
-	t.Action = Updated
+	t.Action = action
 	return nil
 }
 
-// sameStamps reports whether live says that this is the manifest last applied to it.
-func sameStamps(manifest *unstructured.Unstructured, live client.Object) bool {
-	wanted, found := manifest.GetAnnotations(), live.GetAnnotations()
-	return wanted[names.HashAnnotation] == found[names.HashAnnotation] &&
-		wanted[names.ReplicasAnnotation] == found[names.ReplicasAnnotation]
+// wasApplied reports whether this is the manifest that was last applied to the live object.
+func (t *task) wasApplied(manifest *unstructured.Unstructured) bool {
+	wanted, found := overlay.Lookup(manifest.Object, "metadata", "annotations"), t.Live.GetAnnotations()
+	same := func(key string) bool { value, _ := wanted[key].(string); return value == found[key] }
+	// Our memory outranks the stamps, which anyone can edit, and "kubectl rollout undo" does.
+	return same(names.ClaimsRetainedAnnotation) && (t.record.applied == t.want.version() || same(names.HashAnnotation) && same(names.ReplicasAnnotation))
 }
 
 // failed turns an error into an outcome, and chooses when to try again.

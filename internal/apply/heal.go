@@ -118,7 +118,7 @@ func describeDamage(live *unstructured.Unstructured, drifted []difference) strin
 		if d.live == nil {
 			verb = "removed"
 		}
-		if managers := otherManagers(live, d.path); len(managers) > 0 {
+		if managers := OtherManagers(live, d.path); len(managers) > 0 {
 			by = strings.Join(managers, " and ")
 		}
 		parts = append(parts, fmt.Sprintf("%s was %s by %s", d.path, verb, by))

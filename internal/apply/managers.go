@@ -58,8 +58,8 @@ func managedPath(path schema.Path) fieldpath.Path {
 	return fieldpath.MakePathOrDie(parts...)
 }
 
-// otherManagers names the managers, other than us, of the value at path.
-func otherManagers(live client.Object, path schema.Path) []string {
+// OtherManagers names the managers, other than us, of the value at path.
+func OtherManagers(live client.Object, path schema.Path) []string {
 	var managers []string
 	for _, entry := range live.GetManagedFields() {
 		if entry.Manager != names.FieldManager && entry.Manager != names.HandOverManager && covers(fieldsOf(entry), managedPath(path)) {
@@ -105,7 +105,7 @@ func (t *task) claimLosers(ctx context.Context, manifest *unstructured.Unstructu
 		if claimed = !losers.Empty(); !claimed {
 			return nil
 		}
-		return t.claim(ctx, live, losers)
+		return t.claim(ctx, live, func(fields *fieldpath.Set) *fieldpath.Set { return fields.RecursiveDifference(losers) }, losers)
 	})
 	return claimed, err
 }
@@ -123,9 +123,9 @@ func findLosers(objectType *schema.Type, manifest, live map[string]any) []fieldp
 	return losers
 }
 
-// claim makes us the only manager of the given fields. It changes no value, and
-// is refused if live has changed since it was read.
-func (t *task) claim(ctx context.Context, live *unstructured.Unstructured, claimed *fieldpath.Set) error {
+// claim leaves each manager the fields that rest returns, and gives us those
+// claimed. It changes no value, and is refused if live has changed since it was read.
+func (t *task) claim(ctx context.Context, live *unstructured.Unstructured, rest func(*fieldpath.Set) *fieldpath.Set, claimed *fieldpath.Set) error {
 	entries := live.GetManagedFields()
 	if !slices.ContainsFunc(entries, isOurs) {
 		entries = append(entries, metav1.ManagedFieldsEntry{
@@ -134,7 +134,7 @@ func (t *task) claim(ctx context.Context, live *unstructured.Unstructured, claim
 		})
 	}
 	for i, entry := range entries {
-		fields := fieldsOf(entry).RecursiveDifference(claimed)
+		fields := rest(fieldsOf(entry))
 		if isOurs(entry) {
 			fields = fields.Union(claimed)
 		}

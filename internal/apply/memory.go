@@ -59,6 +59,9 @@ type record struct {
 	changed     attempt
 	changedFrom string
 
+	// unequal is the last attempt at which the object could not be adopted as it is.
+	unequal attempt
+
 	heals    int
 	lastHeal time.Time
 }

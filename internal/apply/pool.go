@@ -32,7 +32,7 @@ func (p *Pass) EnsurePool(ctx context.Context, items []Item) {
 	blocker := -1
 	for i := range items {
 		if item := &items[i]; count > 1 && changing[i] && blocker < 0 {
-			if item.Outcome = p.ensure(ctx, item.Want, item.Cached, true); !item.Outcome.Done() {
+			if item.Outcome = p.ensure(ctx, item.Want, item.Cached, rehearsal); !item.Outcome.Done() {
 				blocker = i
 			}
 		}
@@ -43,7 +43,7 @@ func (p *Pass) EnsurePool(ctx context.Context, items []Item) {
 		case blocker >= 0 && changing[i]:
 			item.Outcome = Outcome{Live: item.Cached, Waiting: "it waits for " + KeyOf(items[blocker].Object).String()}
 		default:
-			if item.Outcome = p.ensure(ctx, item.Want, item.Cached, false); changing[i] && !item.Outcome.Done() {
+			if item.Outcome = p.ensure(ctx, item.Want, item.Cached, forReal); changing[i] && !item.Outcome.Done() {
 				blocker = i
 			}
 		}

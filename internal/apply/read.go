@@ -9,11 +9,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/internal/workload"
-	"github.com/poolpatch/poolpatch/pkg/names"
 	"github.com/poolpatch/poolpatch/pkg/render"
 )
 
@@ -59,19 +59,12 @@ func (p *Pass) sameSet(set client.Object, readErr error) error {
 // listNames returns the name of every object of a kind in the set's namespace, ours or not.
 func (p *Pass) listNames(ctx context.Context, kind render.Kind) (map[string]bool, error) {
 	taken := map[string]bool{}
-	for next := ""; ; {
-		var page metav1.PartialObjectMetadataList
-		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := p.server.List(ctx, &page, client.InNamespace(p.set.Namespace), client.Limit(250), client.Continue(next)); err != nil {
-			return nil, fmt.Errorf("checking that the name is free: %w", err)
-		}
-		for i := range page.Items {
-			taken[page.Items[i].Name] = true
-		}
-		if next = page.Continue; next == "" {
-			return taken, nil
-		}
+	if err := workload.EachMetadata(ctx, p.server, kind, p.set.Namespace, labels.Everything(), func(object *metav1.PartialObjectMetadata) {
+		taken[object.Name] = true
+	}); err != nil {
+		return nil, fmt.Errorf("checking that the name is free: %w", err)
 	}
+	return taken, nil
 }
 
 // lookUp reads an object from the API server, or returns nil if there is none.
@@ -111,30 +104,18 @@ func (p *Pass) newObject(object render.Object) (client.Object, error) {
 func (t *task) readWhole(ctx context.Context) (*unstructured.Unstructured, error) {
 	live := &unstructured.Unstructured{}
 	live.SetGroupVersionKind(t.want.Object.Kind)
-	if err := t.server.Get(ctx, client.ObjectKeyFromObject(t.Live), live); err != nil {
-		return nil, err
-	}
-	if live.GetUID() != t.Live.GetUID() {
-		return nil, errOvertaken
-	}
-	return live, nil
+	return live, t.readAgain(ctx, live)
 }
 
-// foreign returns a NameConflict, unless the object is one that a set of this
-// name made for this pool, and that has since lost its owner.
-func (p *Pass) foreign(live client.Object, pool string) *Failure {
-	whose := "was not made by this set"
-	owner := metav1.GetControllerOf(live)
-	// An owner with our name is dead: the set that has the name now is ours.
-	if owner != nil && (owner.Kind != v1alpha1.Kind || owner.Name != p.set.Name) {
-		whose = fmt.Sprintf("belongs to %s %s", owner.Kind, owner.Name)
-	} else if live.GetLabels()[names.SetLabel] == names.LabelValue(p.set.Name) && workload.PoolOf(live) == pool {
-		return nil
+// readAgain reads the live object from the API server, and fails if another has taken its name.
+func (t *task) readAgain(ctx context.Context, into client.Object) error {
+	if err := t.server.Get(ctx, client.ObjectKeyFromObject(t.Live), into); err != nil {
+		return err
 	}
-	return &Failure{
-		Reason: v1alpha1.ReasonNameConflict, Lasting: true,
-		Message: fmt.Sprintf("already exists and %s, so it is left alone; delete it, or rename the pool", whose),
+	if into.GetUID() != t.Live.GetUID() {
+		return errOvertaken
 	}
+	return nil
 }
 
 // CatchUp replaces each cached object of which the cache has not yet seen our

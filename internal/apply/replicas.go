@@ -100,11 +100,8 @@ func (t *task) handOver(ctx context.Context, manifest *unstructured.Unstructured
 			return err
 		}
 		count, _, _ := unstructured.NestedInt64(live.Object, "spec", "replicas")
-		holder := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"replicas": count}}}
-		holder.SetGroupVersionKind(live.GroupVersionKind())
-		holder.SetNamespace(live.GetNamespace())
-		holder.SetName(live.GetName())
-		holder.SetUID(live.GetUID())
+		holder := identityOf(live)
+		holder.Object["spec"] = map[string]any{"replicas": count}
 		// Not forced: if someone scales it just now, the conflict sends us round again.
 		return t.send(ctx, holder, live, client.FieldOwner(names.HandOverManager))
 	})

@@ -23,6 +23,11 @@ type Want struct {
 	Autoscaled bool
 }
 
+// WorkloadOf returns what is wanted of a pool's workload. autoscaled is whether a live autoscaler targets it.
+func WorkloadOf(pool *render.Pool, autoscaled bool) Want {
+	return Want{Pool: pool.Name, Object: pool.Workload, Replicas: pool.Replicas, HistoryLimit: pool.RevisionHistoryLimit, Autoscaled: autoscaled || pool.Autoscaled}
+}
+
 // version differs between two Wants that would be applied differently.
 type version struct {
 	hash       string
@@ -102,6 +107,10 @@ func (w Want) Warnings(live client.Object) []render.Finding {
 	}
 	if limit := historyLimit(live); limit != nil && w.HistoryLimit != nil && *w.HistoryLimit != *limit {
 		warn("revisionHistoryLimit", fmt.Sprintf("stays %d, since it is never changed on a live StatefulSet", *limit))
+	}
+	if live != nil && live.GetAnnotations()[names.ClaimsRetainedAnnotation] == "true" {
+		warn("persistentVolumeClaimRetentionPolicy", "stays Retain, as it was when the StatefulSet was adopted; to have its claims deleted, annotate it with "+
+			names.AdoptByAnnotation+"=<set>/<pool>")
 	}
 	return warnings
 }

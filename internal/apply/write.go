@@ -72,6 +72,16 @@ func (t *task) send(ctx context.Context, manifest *unstructured.Unstructured, re
 	return t.cached.Patch(ctx, result, patch, options...)
 }
 
+// identityOf returns a manifest that states no field of an object.
+func identityOf(live *unstructured.Unstructured) *unstructured.Unstructured {
+	manifest := &unstructured.Unstructured{}
+	manifest.SetGroupVersionKind(live.GroupVersionKind())
+	manifest.SetNamespace(live.GetNamespace())
+	manifest.SetName(live.GetName())
+	manifest.SetUID(live.GetUID())
+	return manifest
+}
+
 // Patch returns a server-side apply of value.
 //
 // The API server reads the body as YAML, which is not quite a superset of JSON:

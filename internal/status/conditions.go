@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
 // The reasons of conditions, beside those for which a pool fails.
@@ -137,11 +138,11 @@ func readyMessage(pools []Pool) string {
 }
 
 func poolNames(pools []Pool) string {
-	names := make([]string, len(pools))
+	all := make([]string, len(pools))
 	for i, pool := range pools {
-		names[i] = pool.Name
+		all[i] = pool.Name
 	}
-	return enumerate(names, 5)
+	return names.List(all, 5)
 }
 
 func filter(pools []Pool, keep func(Pool) bool) []Pool {

@@ -57,7 +57,7 @@ func (w *Writer) announceWrites(ctx context.Context, set *v1alpha1.YurtAppSet, c
 }
 
 var verbs = map[apply.Action]string{
-	apply.Created: "created", apply.Updated: "updated", apply.Healed: "put back",
+	apply.Created: "created", apply.Updated: "updated", apply.Adopted: "took over", apply.Healed: "put back",
 	apply.Deleted: "deleted", apply.Orphaned: "let go of",
 }
 

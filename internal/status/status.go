@@ -161,11 +161,3 @@ func clip(text string, limit int) string {
 	}
 	return strings.ToValidUTF8(text, "")
 }
-
-// enumerate reads like "a, b, c and 7 more".
-func enumerate(items []string, most int) string {
-	if len(items) <= most {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-}

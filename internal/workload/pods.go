@@ -33,7 +33,7 @@ func NeedsPods(object client.Object, state State, nodes topology.Presence) bool 
 func Inspect(ctx context.Context, server client.Reader, object client.Object, nodes topology.Presence) (State, error) {
 	state := StateOf(object)
 	var list corev1.PodList
-	if err := server.List(ctx, &list, client.InNamespace(object.GetNamespace()), client.MatchingLabels(selectorOf(object).MatchLabels)); err != nil {
+	if err := server.List(ctx, &list, client.InNamespace(object.GetNamespace()), client.MatchingLabels(SelectorOf(object).MatchLabels)); err != nil {
 		return state, err
 	}
 	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, object) })

@@ -6,12 +6,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
-	"github.com/poolpatch/poolpatch/pkg/names"
 )
 
 // State is what we need to know of a live workload.
@@ -117,33 +115,4 @@ func (s State) lacks(toUpdate, available int32) string {
 		return fmt.Sprintf("%d of %d pods have yet to stop", s.Current-s.Wanted, s.Current)
 	}
 	return ""
-}
-
-// PoolOf returns the pool of a workload or a companion. A workload's is read
-// from its selector, which unlike its labels cannot be edited.
-func PoolOf(object client.Object) string {
-	if selector := selectorOf(object); selector != nil {
-		return selector.MatchLabels[names.PoolLabel]
-	}
-	return object.GetLabels()[names.PoolLabel]
-}
-
-func selectorOf(object client.Object) *metav1.LabelSelector {
-	switch object := object.(type) {
-	case *appsv1.Deployment:
-		return object.Spec.Selector
-	case *appsv1.StatefulSet:
-		return object.Spec.Selector
-	case *appsv1.DaemonSet:
-		return object.Spec.Selector
-	}
-	return nil
-}
-
-// HashOf returns the hash that an object is stamped with, or "" for nil.
-func HashOf(object client.Object) string {
-	if object == nil {
-		return ""
-	}
-	return object.GetAnnotations()[names.HashAnnotation]
 }

@@ -1,5 +1,7 @@
 package names
 
+import "strings"
+
 // Prefix starts every label and annotation key of our own.
 const Prefix = "poolpatch.dev/"
 
@@ -12,6 +14,8 @@ const (
 	SetLabel = Prefix + "set"
 	// RevisionFormatLabel marks a ControllerRevision as ours, and gives the version of its data.
 	RevisionFormatLabel = Prefix + "revision-format"
+	// PredecessorRevisionLabel is what yurt-app-manager and OpenYurt put on pods. We never add it.
+	PredecessorRevisionLabel = "apps.openyurt.io/controller-revision-hash"
 )
 
 // Annotations that the operator writes on a workload.
@@ -25,7 +29,24 @@ const (
 	ConfigHashAnnotation = Prefix + "config-hash"
 	// AbsentSinceAnnotation is when the pool was first seen to have left the set, in RFC 3339.
 	AbsentSinceAnnotation = Prefix + "absent-since"
+	// PoolAnnotation names the pool of an adopted workload whose selector does not.
+	PoolAnnotation = Prefix + "pool"
+	// PodsAsAdoptedAnnotation is "true" while the pod template keeps what it would take a restart to tidy.
+	PodsAsAdoptedAnnotation = Prefix + "pods-as-adopted"
+	// ClaimsRetainedAnnotation is "true" while an adopted StatefulSet retains claims that the set would have deleted.
+	ClaimsRetainedAnnotation = Prefix + "claims-retained"
 )
+
+// AdoptByAnnotation, as <set>/<pool>, is written by users on an object that they want that pool to take over.
+const AdoptByAnnotation = Prefix + "adopt-by"
+
+// AdoptingPool returns the pool of the named set that the annotations offer their object to, or "".
+func AdoptingPool(annotations map[string]string, set string) string {
+	if to, pool, _ := strings.Cut(annotations[AdoptByAnnotation], "/"); to == set {
+		return pool
+	}
+	return ""
+}
 
 // Annotations that users write on a set.
 const (

@@ -2,7 +2,7 @@
 //
 // A patch means what "kubectl patch --type strategic" makes of it, except where
 // that is never what its author meant; docs/patches.md lists the exceptions.
-// No function here changes its arguments.
+// No method of Merger changes its arguments.
 package overlay
 
 import (

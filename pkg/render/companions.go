@@ -15,14 +15,14 @@ import (
 func (d *draft) attach(workload *draft) {
 	switch d.kind.Kind {
 	case kindService:
-		if lookup(d.object, "spec")["type"] != "ExternalName" {
+		if overlay.Lookup(d.object, "spec")["type"] != "ExternalName" {
 			d.selectPods("spec", "selector")
 		}
 	case kindBudget:
 		d.selectPods("spec", "selector", "matchLabels")
-		if expressions := listAt(lookup(workload.object, "spec", "selector"), "matchExpressions"); expressions != nil {
-			selector := lookup(d.object, "spec", "selector")
-			selector["matchExpressions"] = appendMissing(listAt(selector, "matchExpressions"), expressions)
+		if expressions := overlay.ListAt(overlay.Lookup(workload.object, "spec", "selector"), "matchExpressions"); expressions != nil {
+			selector := overlay.Lookup(d.object, "spec", "selector")
+			selector["matchExpressions"] = appendMissing(overlay.ListAt(selector, "matchExpressions"), expressions)
 		}
 	case kindAutoscaler:
 		d.aimAt(workload)
@@ -31,17 +31,22 @@ func (d *draft) attach(workload *draft) {
 
 // selectPods adds the workload's selector to the labels at a path.
 func (d *draft) selectPods(path ...string) {
-	selector := ensure(d.object, path...)
-	for _, key := range slices.Sorted(maps.Keys(d.labels)) {
-		if given := selector[key]; given != nil && given != d.labels[key] {
-			d.warn(d.source, schema.Fields(path...).Field(key).String(), "becomes %q, to select this pool's pods", d.labels[key])
+	selector := overlay.Ensure(d.object, path...)
+	wanted := d.selects.MatchLabels
+	if len(wanted) == 0 && d.kind.Kind == kindService {
+		wanted = d.labels
+		d.warn(d.source, "spec.selector", "cannot hold the adopted workload's matchExpressions, so it selects only pods that have the label %s", names.PoolLabel)
+	}
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		if given := selector[key]; given != nil && given != wanted[key] {
+			d.warn(d.source, schema.Fields(path...).Field(key).String(), "becomes %q, to select this pool's pods", wanted[key])
 		}
-		selector[key] = d.labels[key]
+		selector[key] = wanted[key]
 	}
 }
 
 func (d *draft) aimAt(workload *draft) {
-	target := ensure(d.object, "spec", "scaleTargetRef")
+	target := overlay.Ensure(d.object, "spec", "scaleTargetRef")
 	for field, value := range map[string]string{"apiVersion": workload.kind.GroupVersion().String(), "kind": workload.kind.Kind, "name": workload.name} {
 		if given := target[field]; given == nil || given == "" {
 			target[field] = value
@@ -58,7 +63,7 @@ func (d *draft) aimAt(workload *draft) {
 }
 
 func (d *draft) scales(workload *draft) bool {
-	target := lookup(d.object, "spec", "scaleTargetRef")
+	target := overlay.Lookup(d.object, "spec", "scaleTargetRef")
 	return target["kind"] == workload.kind.Kind && target["name"] == workload.name
 }
 
@@ -85,6 +90,6 @@ func (d *draft) followConfigMaps(companions []*draft) {
 	})
 	if len(used) > 0 {
 		encoded, _ := json.Marshal(used) // It came from JSON.
-		ensure(d.object, "spec", "template", "metadata", "annotations")[names.ConfigHashAnnotation] = names.Hash(encoded)
+		overlay.Ensure(d.object, "spec", "template", "metadata", "annotations")[names.ConfigHashAnnotation] = names.Hash(encoded)
 	}
 }

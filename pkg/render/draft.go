@@ -47,9 +47,10 @@ func (d *draft) patch(source Source, raw *runtime.RawExtension) {
 	}
 	dropPasted(&d.findings, source, patch, d.kind.Kind, d.set.Namespace)
 	foldServiceAccount(patch)
-	_, counts := lookup(patch, "spec")["replicas"]
+	_, counts := overlay.Lookup(patch, "spec")["replicas"]
 	merged, report := d.merger.Merge(d.object, patch)
 	d.advance(source, merged, report, counts)
+	d.record(source, patch)
 }
 
 func (d *draft) jsonPatch(source Source, operations []v1alpha1.JSONPatchOperation) {
@@ -62,6 +63,7 @@ func (d *draft) jsonPatch(source Source, operations []v1alpha1.JSONPatchOperatio
 	d.advance(source, patched, report, slices.ContainsFunc(operations, func(o v1alpha1.JSONPatchOperation) bool {
 		return o.Path == "/spec/replicas" && o.Op != "test"
 	}))
+	d.record(source, nil)
 }
 
 // advance takes the result of one layer. counts is whether the layer names the replica count.
@@ -69,7 +71,7 @@ func (d *draft) advance(source Source, object overlay.Object, report overlay.Rep
 	d.add(source, report)
 	if d.isWorkload() {
 		d.checkSelector(source, object)
-		if d.set.Spec.Replicas != nil && (counts || lookup(object, "spec")["replicas"] != lookup(d.object, "spec")["replicas"]) {
+		if d.set.Spec.Replicas != nil && (counts || overlay.Lookup(object, "spec")["replicas"] != overlay.Lookup(d.object, "spec")["replicas"]) {
 			d.fail(source, "spec.replicas", "cannot be patched while the set shares out a total; give the pool replicas, or a weight")
 		}
 	}
@@ -118,6 +120,7 @@ func (d *draft) finishPatching() {
 		d.object, report = strict.Check(d.object)
 		d.add(source, report)
 		d.add(source, overlay.Report{Errors: strict.Validate(d.object, d.template.object)})
+		d.record(SourceVariables, nil)
 	}
 }
 
@@ -125,7 +128,7 @@ func (d *draft) finishPatching() {
 // count, so that scaling is no new revision, and the namespace and owner, so
 // that a set restored from a backup, or rendered offline, has the same hash.
 func (d *draft) seal(alsoCovers ...string) Object {
-	spec := lookup(d.object, "spec")
+	spec := overlay.Lookup(d.object, "spec")
 	replicas, stated := spec["replicas"]
 	delete(spec, "replicas")
 	hashed, _ := json.Marshal(d.object) // It came from JSON.
@@ -134,11 +137,12 @@ func (d *draft) seal(alsoCovers ...string) Object {
 	}
 	hash := names.Hash(hashed)
 
-	ensure(d.object, "metadata", "annotations")[names.HashAnnotation] = hash
+	overlay.Ensure(d.object, "metadata", "annotations")[names.HashAnnotation] = hash
 	d.own(d.object)
 	if stated {
 		spec["replicas"] = replicas
 	}
+	d.record(SourceIdentity, nil)
 	sealed, _ := json.Marshal(d.object)
 	if len(sealed) > overlay.MaxBytes {
 		d.fail(d.source, "", "the %s would be %d bytes, over the limit of %d MiB", d.kind.Kind, len(sealed), overlay.MaxBytes>>20)

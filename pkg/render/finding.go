@@ -26,6 +26,8 @@ const (
 	SourceNodeSelectorTerm Source = "nodeSelectorTerm"
 	SourcePatch            Source = "patch"
 	SourceJSONPatch        Source = "jsonPatch"
+	SourcePlacement        Source = "placement"
+	SourceIdentity         Source = "identity"
 )
 
 // IsTemplate reports whether the source is the workload's template, or a companion's.

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/names"
@@ -23,27 +24,25 @@ func (t *template) labelPaths() [][]string {
 	return [][]string{{"metadata", "labels"}}
 }
 
-func (r *renderer) selectorLabels(pool string) map[string]string {
-	return labels.Merge(r.set.Spec.Selector.MatchLabels, labels.Set{names.PoolLabel: pool})
-}
-
-func (r *renderer) selectorObject(matchLabels map[string]string) overlay.Object {
-	return toObject(&metav1.LabelSelector{MatchLabels: matchLabels, MatchExpressions: r.set.Spec.Selector.MatchExpressions})
+// PoolSelector returns the selector of a pool's workload, unless that was adopted.
+func PoolSelector(set *v1alpha1.YurtAppSet, pool string) *metav1.LabelSelector {
+	shared := ptr.Deref(set.Spec.Selector, metav1.LabelSelector{})
+	return &metav1.LabelSelector{MatchLabels: labels.Merge(shared.MatchLabels, labels.Set{names.PoolLabel: pool}), MatchExpressions: shared.MatchExpressions}
 }
 
 // checkSelector refuses a layer that changed the selector. To repeat the set's is no change.
 func (d *draft) checkSelector(source Source, patched overlay.Object) {
-	got, want := lookup(patched, "spec", "selector"), lookup(d.object, "spec", "selector")
-	if !reflect.DeepEqual(got, want) && !reflect.DeepEqual(got, d.selectorObject(d.set.Spec.Selector.MatchLabels)) {
+	got, want := overlay.Lookup(patched, "spec", "selector"), overlay.Lookup(d.object, "spec", "selector")
+	if !reflect.DeepEqual(got, want) && !reflect.DeepEqual(got, toObject(d.set.Spec.Selector)) {
 		d.fail(source, "spec.selector", "cannot be changed or removed: it is the set's selector plus the pool's name")
 	}
-	ensure(patched, "spec")["selector"] = want
+	overlay.Ensure(patched, "spec")["selector"] = want
 }
 
 // checkSelectorLabels warns of a layer that gives one of the wanted labels another value.
 func checkSelectorLabels(found *findings, source Source, t *template, before, after overlay.Object, wanted map[string]string) {
 	for _, path := range t.labelPaths() {
-		old, current := lookup(before, path...), lookup(after, path...)
+		old, current := overlay.Lookup(before, path...), overlay.Lookup(after, path...)
 		for _, key := range slices.Sorted(maps.Keys(wanted)) {
 			if current[key] != old[key] && current[key] != nil && current[key] != wanted[key] {
 				found.warn(source, schema.Fields(path...).Field(key).String(), "stays %q, which the selector needs", wanted[key])
@@ -58,43 +57,61 @@ func (d *draft) podProblems() []overlay.Problem {
 		return nil
 	}
 	var problems []overlay.Problem
-	if len(listAt(podSpec(d.object), "containers")) == 0 {
+	if len(overlay.ListAt(podSpec(d.object), "containers")) == 0 {
 		problems = append(problems, overlay.Problem{Path: "spec.template.spec.containers", Message: "needs at least one container"})
 	}
 	podLabels := labels.Set{}
-	for key, value := range lookup(d.object, "spec", "template", "metadata", "labels") {
+	for key, value := range overlay.Lookup(d.object, "spec", "template", "metadata", "labels") {
 		podLabels[key], _ = value.(string)
 	}
 	maps.Copy(podLabels, d.labels)
-	if !d.selector.Matches(podLabels) {
-		problems = append(problems, overlay.Problem{Path: "spec.template.metadata.labels", Message: "do not match the set's selector, " + d.selector.String()})
+	mismatch := func(whose string, selector labels.Selector) {
+		if !selector.Matches(podLabels) {
+			problems = append(problems, overlay.Problem{Path: "spec.template.metadata.labels", Message: "do not match " + whose + " selector, " + selector.String()})
+		}
+	}
+	mismatch("the set's", d.selector)
+	if d.adopted[d.spec.Name].Selector != nil {
+		maps.Copy(podLabels, d.selects.MatchLabels)
+		if adopted, err := metav1.LabelSelectorAsSelector(d.selects); err == nil { // The API server has accepted it.
+			mismatch("the adopted workload's", adopted)
+		}
 	}
 	return problems
 }
 
 func (d *draft) identify() {
 	d.object["apiVersion"], d.object["kind"] = d.kind.ToAPIVersionAndKind()
-	metadata := ensure(d.object, "metadata")
+	metadata := overlay.Ensure(d.object, "metadata")
 	metadata["name"] = d.name
 	for _, path := range d.labelPaths() {
-		target := ensure(d.object, path...)
+		target := overlay.Ensure(d.object, path...)
 		for key, value := range d.labels {
 			target[key] = value
 		}
 	}
-	ensure(metadata, "labels")[names.SetLabel] = names.LabelValue(d.set.Name)
+	overlay.Ensure(metadata, "labels")[names.SetLabel] = names.LabelValue(d.set.Name)
+	if !d.isWorkload() {
+		return
+	}
+	for key, value := range d.selects.MatchLabels {
+		overlay.Ensure(d.object, "spec", "template", "metadata", "labels")[key] = value
+	}
+	if d.selects.MatchLabels[names.PoolLabel] != d.spec.Name {
+		overlay.Ensure(metadata, "annotations")[names.PoolAnnotation] = d.spec.Name
+	}
 }
 
 // own puts the object in the set's namespace, and makes the set its controller.
 // A set read from a file has no UID to refer to.
 func (r *renderer) own(object overlay.Object) {
 	if r.set.Namespace != "" {
-		ensure(object, "metadata")["namespace"] = r.set.Namespace
+		overlay.Ensure(object, "metadata")["namespace"] = r.set.Namespace
 	}
 	if r.set.UID == "" {
 		return
 	}
-	ensure(object, "metadata")["ownerReferences"] = []any{toObject(&metav1.OwnerReference{
+	overlay.Ensure(object, "metadata")["ownerReferences"] = []any{toObject(&metav1.OwnerReference{
 		APIVersion: cmp.Or(r.set.APIVersion, v1alpha1.GroupVersion.String()),
 		Kind:       v1alpha1.Kind, Name: r.set.Name, UID: r.set.UID,
 		Controller: new(true), BlockOwnerDeletion: new(true),

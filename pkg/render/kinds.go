@@ -28,6 +28,9 @@ const (
 // Kinds returns every kind that a set can have.
 func Kinds() []Kind { return append(workloadKinds(), companionKinds()...) }
 
+// KindNamed returns the one of Kinds that has a name like "Deployment", if one does.
+func KindNamed(name string) (Kind, bool) { return kindNamed(Kinds(), name) }
+
 func workloadKinds() []Kind {
 	return []Kind{
 		{appsv1.SchemeGroupVersion.WithKind("Deployment"), &appsv1.Deployment{}},

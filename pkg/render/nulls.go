@@ -66,7 +66,7 @@ func targetType(spec *v1alpha1.YurtAppSetSpec, target string) *schema.Type {
 			_ = json.Unmarshal(resource.Template.Raw, &named) // Rendering reports a bad template.
 		}
 	}
-	if kind, ok := kindNamed(Kinds(), named.Kind); ok {
+	if kind, ok := KindNamed(named.Kind); ok {
 		return schema.Of(kind.Empty)
 	}
 	return &schema.Type{}

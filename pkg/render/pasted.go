@@ -21,6 +21,14 @@ var (
 	serverAnnotations = []string{corev1.LastAppliedConfigAnnotation, "deployment.kubernetes.io/revision"}
 )
 
+// WithoutIdentity returns a copy of a whole workload with only what a template can give.
+func WithoutIdentity(workload overlay.Object) overlay.Object {
+	content := overlay.Clone(workload)
+	dropPasted(&findings{}, SourceTemplate, content, "", "")
+	foldServiceAccount(content)
+	return content
+}
+
 // dropPasted removes from a template or patch whatever says which object it is.
 // That is ours to say, but such fields come along when people paste from
 // kubectl or kustomize, so most are no error.
@@ -31,9 +39,9 @@ func dropPasted(found *findings, source Source, object overlay.Object, wantKind,
 	delete(object, "apiVersion")
 	delete(object, "kind")
 	delete(object, "status")
-	delete(lookup(object, "spec", "template", "metadata"), "creationTimestamp")
+	delete(overlay.Lookup(object, "spec", "template", "metadata"), "creationTimestamp")
 
-	metadata := lookup(object, "metadata")
+	metadata := overlay.Lookup(object, "metadata")
 	for _, field := range []string{"name", "generateName"} {
 		if metadata[field] != nil {
 			found.warn(source, "metadata."+field, "is ignored: the name is made from those of the set and the pool")
@@ -54,14 +62,14 @@ func dropPasted(found *findings, source Source, object overlay.Object, wantKind,
 		delete(metadata, field)
 	}
 	for _, key := range serverAnnotations {
-		delete(lookup(metadata, "annotations"), key)
+		delete(overlay.Lookup(metadata, "annotations"), key)
 	}
 	dropReservedKeys(found, source, metadata)
 }
 
 func dropReservedKeys(found *findings, source Source, metadata overlay.Object) {
 	for _, field := range []string{"labels", "annotations"} {
-		values := lookup(metadata, field)
+		values := overlay.Lookup(metadata, field)
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			if strings.HasPrefix(key, names.Prefix) {
 				found.warn(source, schema.Fields("metadata", field, key).String(), "is ignored: keys that start with %s are the operator's", names.Prefix)

@@ -16,10 +16,10 @@ import (
 
 // place holds the pods to the pool's nodes, and lets them tolerate those nodes.
 func (d *draft) place(spec *v1alpha1.Pool) {
-	pod := ensure(d.object, "spec", "template", "spec")
+	pod := overlay.Ensure(d.object, "spec", "template", "spec")
 	for i := range spec.Tolerations {
 		toleration := toObject(&spec.Tolerations[i])
-		if list := listAt(pod, "tolerations"); !slices.ContainsFunc(list, func(other any) bool { return sameToleration(other, toleration) }) {
+		if list := overlay.ListAt(pod, "tolerations"); !slices.ContainsFunc(list, func(other any) bool { return sameToleration(other, toleration) }) {
 			pod["tolerations"] = append(list, toleration)
 		}
 	}
@@ -35,14 +35,14 @@ func (d *draft) place(spec *v1alpha1.Pool) {
 		d.warn(SourceNodeSelectorTerm, "", "the pods have a nodeName, and node %q will refuse them unless it is in this pool", name)
 	}
 	// Terms are ORed, so the pool's requirements must be in every one of them.
-	required := ensure(pod, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-	if len(listAt(required, "nodeSelectorTerms")) == 0 {
+	required := overlay.Ensure(pod, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+	if len(overlay.ListAt(required, "nodeSelectorTerms")) == 0 {
 		required["nodeSelectorTerms"] = []any{overlay.Object{}}
 	}
-	for _, existing := range listAt(required, "nodeSelectorTerms") {
+	for _, existing := range overlay.ListAt(required, "nodeSelectorTerms") {
 		for field, requirements := range toObject(&term) {
 			target := existing.(overlay.Object)
-			target[field] = appendMissing(listAt(target, field), requirements.([]any))
+			target[field] = appendMissing(overlay.ListAt(target, field), requirements.([]any))
 		}
 	}
 }

@@ -1,10 +1,14 @@
 package render
 
 import (
+	"cmp"
 	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/overlay"
 	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
@@ -13,8 +17,10 @@ type poolRenderer struct {
 	*renderer
 	findings
 	spec *topology.Pool
-	// labels are those that the pool's selector needs.
+	// labels are the set's selector and the pool's name. selects is the workload's selector:
+	// the same, unless it was adopted.
 	labels    map[string]string
+	selects   *metav1.LabelSelector
 	variables variables
 }
 
@@ -22,7 +28,7 @@ type poolRenderer struct {
 func (r *renderer) pool(spec *topology.Pool) Pool {
 	kind := r.workloadKind.GroupVersionKind
 	pool := Pool{Name: spec.Name, Paused: spec.Paused, Term: spec.NodeSelectorTerm, Wave: spec.Wave}
-	pool.Workload = Object{Kind: kind, Name: names.Workload(v1alpha1.TemplateType(kind.Kind), r.set.Name, spec.Name)}
+	pool.Workload = Object{Kind: kind, Name: cmp.Or(r.adopted[spec.Name].Name, names.Workload(v1alpha1.TemplateType(kind.Kind), r.set.Name, spec.Name))}
 	p := &poolRenderer{renderer: r, findings: findings{pool: spec.Name}, spec: spec}
 	p.addProblems(spec.Errors, nil)
 	if r.workload != nil && len(spec.Errors) == 0 {
@@ -33,8 +39,10 @@ func (r *renderer) pool(spec *topology.Pool) Pool {
 }
 
 func (p *poolRenderer) render(pool *Pool) {
-	p.labels = p.selectorLabels(pool.Name)
-	p.variables = variables{set: p.set.Name, workload: pool.Workload.Name, pool: p.spec, resources: map[string]string{}}
+	p.selects = PoolSelector(p.set, pool.Name)
+	p.labels = p.selects.MatchLabels
+	p.selects = cmp.Or(p.adopted[pool.Name].Selector, p.selects)
+	p.variables = variables{set: p.set.Name, workload: pool.Workload.Name, pool: p.spec, resources: map[string]string{}, used: p.recordVariable}
 	wanted := slices.Clone(p.companions)
 	for _, o := range p.spec.Overlays {
 		if p.checkOverlay(&p.findings, o) && o.Omit {
@@ -64,7 +72,7 @@ func (p *poolRenderer) render(pool *Pool) {
 	}
 	slices.Sort(hashes) // The order of resources shapes nothing, and kustomize changes it.
 	pool.Workload = workload.seal(hashes...)
-	spec := lookup(workload.object, "spec")
+	spec := overlay.Lookup(workload.object, "spec")
 	pool.Replicas, pool.RevisionHistoryLimit = int32At(spec, "replicas"), int32At(spec, "revisionHistoryLimit")
 	if len(p.errors) > 0 {
 		pool.withdraw()
@@ -73,20 +81,23 @@ func (p *poolRenderer) render(pool *Pool) {
 
 func (p *poolRenderer) draftWorkload(name string) *draft {
 	d := p.newDraft(p.workload, name)
-	ensure(d.object, "spec")["selector"] = p.selectorObject(p.labels)
+	overlay.Ensure(d.object, "spec")["selector"] = toObject(p.selects)
 	d.blame(SourceTemplate)
+	d.record(SourceTemplate, nil)
 	d.applyOverlays()
 	switch {
 	case p.spec.Replicas == nil:
 	case d.kind.Kind == kindDaemonSet:
 		p.warn(SourceReplicas, "", "is ignored: a DaemonSet runs one pod on each of the pool's nodes")
 	default:
-		ensure(d.object, "spec")["replicas"] = int64(*p.spec.Replicas)
+		overlay.Ensure(d.object, "spec")["replicas"] = int64(*p.spec.Replicas)
 	}
+	d.record(SourceReplicas, nil)
 	d.patch(SourcePatch, p.spec.Patch)
 	d.jsonPatch(SourceJSONPatch, p.spec.JSONPatch)
 	d.finishPatching()
 	d.place(&p.spec.Pool)
+	d.record(SourcePlacement, nil)
 	d.identify()
 	return d
 }
@@ -94,6 +105,7 @@ func (p *poolRenderer) draftWorkload(name string) *draft {
 func (p *poolRenderer) draftCompanion(t *template, workload *draft) *draft {
 	d := p.newDraft(t, p.variables.resources[t.resource])
 	d.blame(t.source)
+	d.record(t.source, nil)
 	d.applyOverlays()
 	d.finishPatching()
 	d.attach(workload)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	k8sschema "k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -29,6 +30,15 @@ type Input struct {
 	Set *v1alpha1.YurtAppSet
 	// Nodes matter only to a set that uses discovery.
 	Nodes []topology.Node
+	// Adopted has, by pool, the workloads that were there first.
+	Adopted map[string]Identity
+}
+
+// Identity is what an adopted workload keeps, since neither can be changed.
+type Identity struct {
+	Name string
+	// Selector is nil for the one that the pool would have anyway.
+	Selector *metav1.LabelSelector
 }
 
 // Result is a rendered set.
@@ -96,7 +106,7 @@ func (o Object) Decode() *unstructured.Unstructured {
 // Render renders every pool. It changes nothing in its input, and the same
 // input always gives the same result.
 func Render(in Input) *Result {
-	r := newRenderer(in.Set)
+	r := newRenderer(in)
 	resolved := topology.Resolve(&r.set.Spec, in.Nodes)
 	r.shared.addProblems(resolved.Errors, resolved.Warnings)
 	r.checkIdleOverlays(resolved.Pools)

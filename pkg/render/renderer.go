@@ -21,6 +21,7 @@ import (
 type renderer struct {
 	// set has its nulls restored.
 	set          *v1alpha1.YurtAppSet
+	adopted      map[string]Identity
 	workloadKind Kind
 	selector     labels.Selector
 	// workload is nil if there is nothing to render from.
@@ -28,6 +29,8 @@ type renderer struct {
 	companions []*template
 	zones      map[string]*time.Location
 	shared     findings
+	// trace is nil unless the steps are to be recorded.
+	trace *Trace
 }
 
 // template is a checked template: the workload's, or a companion's.
@@ -40,8 +43,9 @@ type template struct {
 	object   overlay.Object
 }
 
-func newRenderer(set *v1alpha1.YurtAppSet) *renderer {
-	r := &renderer{zones: map[string]*time.Location{}}
+func newRenderer(in Input) *renderer {
+	set := in.Set
+	r := &renderer{adopted: in.Adopted, zones: map[string]*time.Location{}}
 	r.set, r.shared.warnings = RestoreNulls(set)
 	raw, kind := set.Spec.WorkloadTemplate.Chosen()
 	if raw == nil {
@@ -95,7 +99,7 @@ func (r *renderer) readWorkload(raw *runtime.RawExtension) {
 	r.workload = r.newTemplate("", SourceTemplate, r.workloadKind, object)
 	foldServiceAccount(r.workload.object)
 	if limit := r.set.Spec.RevisionHistoryLimit; limit != nil {
-		ensure(r.workload.object, "spec")["revisionHistoryLimit"] = int64(*limit)
+		overlay.Ensure(r.workload.object, "spec")["revisionHistoryLimit"] = int64(*limit)
 	}
 }
 
@@ -133,12 +137,17 @@ func companionKindNames() string {
 	return strings.Join(all, ", ")
 }
 
-func (r *renderer) newTemplate(resource string, source Source, kind Kind, object overlay.Object) *template {
-	t := &template{resource: resource, source: source, kind: kind, merger: overlay.Merger{
+// MergerFor returns what merges a set's patches onto its objects of one kind.
+func MergerFor(set *v1alpha1.YurtAppSet, kind Kind) overlay.Merger {
+	return overlay.Merger{
 		Type:               schema.Of(kind.Empty),
-		AllowUnknownFields: r.set.Annotations[names.AllowUnknownFieldsAnnotation] == "true",
+		AllowUnknownFields: set.Annotations[names.AllowUnknownFieldsAnnotation] == "true",
 		Placeholder:        hasVariable,
-	}}
+	}
+}
+
+func (r *renderer) newTemplate(resource string, source Source, kind Kind, object overlay.Object) *template {
+	t := &template{resource: resource, source: source, kind: kind, merger: MergerFor(r.set, kind)}
 	dropPasted(&r.shared, source, object, kind.Kind, r.set.Namespace)
 	var report overlay.Report
 	t.object, report = t.merger.Check(object)

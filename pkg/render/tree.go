@@ -8,32 +8,6 @@ import (
 	"github.com/poolpatch/poolpatch/pkg/overlay"
 )
 
-// lookup returns the object at a path, or nil.
-func lookup(object overlay.Object, path ...string) overlay.Object {
-	for _, name := range path {
-		object, _ = object[name].(overlay.Object)
-	}
-	return object
-}
-
-// ensure returns the object at a path, creating what is missing.
-func ensure(object overlay.Object, path ...string) overlay.Object {
-	for _, name := range path {
-		child, ok := object[name].(overlay.Object)
-		if !ok {
-			child = overlay.Object{}
-			object[name] = child
-		}
-		object = child
-	}
-	return object
-}
-
-func listAt(object overlay.Object, name string) []any {
-	list, _ := object[name].([]any)
-	return list
-}
-
 // int32At reads a field that Check has held to 32 bits.
 func int32At(object overlay.Object, name string) *int32 {
 	if value, ok := object[name].(int64); ok {
@@ -43,7 +17,7 @@ func int32At(object overlay.Object, name string) *int32 {
 }
 
 func podSpec(workload overlay.Object) overlay.Object {
-	return lookup(workload, "spec", "template", "spec")
+	return overlay.Lookup(workload, "spec", "template", "spec")
 }
 
 // toObject converts a pointer to one of the API's own structs.

@@ -21,12 +21,22 @@ func hasVariable(text string) bool {
 	return strings.Contains(text, "$(") && reference.MatchString(text)
 }
 
+// Escape returns the text that renders as the given one, though that may look like a variable.
+func Escape(text string) string {
+	if !strings.Contains(text, "$(") {
+		return text
+	}
+	return reference.ReplaceAllString(text, "$$$0")
+}
+
 // variables are those of one pool.
 type variables struct {
 	set, workload string
 	pool          *topology.Pool
 	// resources has the name of each companion that the pool has.
 	resources map[string]string
+	// used is told of each variable that is looked up.
+	used func(name, value string)
 }
 
 func (v variables) lookup(name string) (string, error) {
@@ -40,6 +50,7 @@ func (v variables) lookup(name string) (string, error) {
 		values, key, what = v.resources, strings.TrimSuffix(rest, ".name"), "this pool has no such resource"
 	}
 	if value, ok := values[key]; ok {
+		v.used(name, value)
 		return value, nil
 	}
 	return "", fmt.Errorf("$(%s): %s%s", name, what, overlay.DidYouMean(key, slices.Collect(maps.Keys(values))))
@@ -109,26 +120,12 @@ func (v variables) expand(text string, budget *int) (string, error) {
 // parsed object, so a value can never add structure.
 func (v variables) replaceIn(object overlay.Object) (replaced bool, err error) {
 	budget := overlay.MaxBytes
-	var walk func(any) any
-	walk = func(value any) any {
-		switch value := value.(type) {
-		case overlay.Object:
-			for name, child := range value {
-				value[name] = walk(child)
-			}
-		case []any:
-			for i, entry := range value {
-				value[i] = walk(entry)
-			}
-		case string:
-			if err == nil && hasVariable(value) {
-				replaced = true
-				value, err = v.expand(value, &budget)
-				return value
-			}
+	overlay.EditStrings(object, func(text string) string {
+		if err == nil && hasVariable(text) {
+			replaced = true
+			text, err = v.expand(text, &budget)
 		}
-		return value
-	}
-	walk(object)
+		return text
+	})
 	return replaced, err
 }

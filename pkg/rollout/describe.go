@@ -3,7 +3,6 @@ package rollout
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/names"
@@ -58,16 +57,11 @@ func (p *planner) where(match func(*pool) bool) []*pool {
 	return found
 }
 
-// list reads like "a, b, c and 7 more".
 func list(pools []*pool) string {
-	const most = 3
 	all := make([]string, len(pools))
 	for i, pool := range pools {
 		all[i] = pool.Name
 	}
 	slices.Sort(all)
-	if len(all) <= most {
-		return strings.Join(all, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(all[:most], ", "), len(all)-most)
+	return names.List(all, 3)
 }

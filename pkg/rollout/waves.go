@@ -20,6 +20,14 @@ func ProgressDeadline(policy *v1alpha1.Rollout) time.Duration {
 	return policy.ProgressDeadline.Duration
 }
 
+// WaveName returns the name of the wave that Pool.Wave stands for.
+func WaveName(policy *v1alpha1.Rollout, wave int) string {
+	if wave < len(policy.Waves) {
+		return policy.Waves[wave].Name
+	}
+	return v1alpha1.LastWave
+}
+
 // passWaves passes each wave that is through, and finds the current one.
 func (p *planner) passWaves() {
 	for p.current = p.resume(); p.current < len(p.waves); p.current = p.firstOpenWave(p.current + 1) {
