@@ -26,6 +26,7 @@ help: ## List the targets.
 build: ## Build the operator and the kubectl plugin into bin/.
 	@echo "Building bin/poolpatch and bin/kubectl-yas. The first build takes a few minutes."
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	ln -sf kubectl-yas bin/kubectl_complete-yas
 
 .PHONY: demo
 demo: build ## Run the operator and a sample on a throwaway local cluster.
@@ -68,14 +69,17 @@ generate manifests: ## Regenerate the deep copies, the CRD, the role and all tha
 
 .PHONY: install
 install: ## Install the CRD in the current cluster.
+	hack/check-crd $(KUBECTL)
 	$(KUBECTL) apply -k config/crd
 
 .PHONY: uninstall
 uninstall: ## Delete the CRD, and with it every set and all their workloads.
+	hack/check-crd $(KUBECTL)
 	$(KUBECTL) delete --ignore-not-found -k config/crd
 
 .PHONY: deploy
 deploy: ## Install the CRD and the operator, with the image IMG, and wait for it.
+	hack/check-crd $(KUBECTL)
 	hack/install-yaml $(IMG) | $(KUBECTL) apply -f -
 	$(KUBECTL) rollout status deployment/poolpatch -n poolpatch-system --timeout=5m
 

@@ -8,6 +8,9 @@ imagePullSecrets: []
 # One replica leads. All serve the webhook.
 replicas: 2
 
+# apps.poolpatch.dev, to run beside current OpenYurt. Sets then have that group in their apiVersion.
+apiGroup: apps.openyurt.io
+
 # The namespaces to watch, and to be given access to. Empty means all.
 namespaces: []
 

@@ -17,7 +17,7 @@ const usage = `poolpatch keeps one patched workload running for each pool of eac
 
 Usage:
   poolpatch [flags]   run the operator, in a pod or against $KUBECONFIG
-  poolpatch crd       print the CustomResourceDefinition
+  poolpatch crd       print the CustomResourceDefinition; it takes --api-group
 
 Flags:
 `
@@ -46,9 +46,10 @@ func run(opts *options, args []string) error {
 		return operate(ctrl.SetupSignalHandler(), opts)
 	case args[0] != "crd":
 		return fmt.Errorf("unknown command %q; see poolpatch --help", args[0])
-	case len(args) > 1:
+	}
+	if err := flag.CommandLine.Parse(args[1:]); err != nil || flag.NArg() > 0 {
 		return errors.New("crd takes no arguments")
 	}
-	_, err := fmt.Print(crd.YAML)
+	_, err := fmt.Print(crd.YAMLFor(opts.api.Group))
 	return err
 }

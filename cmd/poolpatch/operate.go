@@ -37,7 +37,7 @@ func operate(ctx context.Context, opts *options) error {
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
 
-	if err := preflight.CheckCRD(ctx, config); err != nil {
+	if err := preflight.CheckCRD(ctx, config, opts.api.Group); err != nil {
 		return err
 	}
 	opts.ownNamespace = cmp.Or(opts.ownNamespace, podNamespace(), "poolpatch-system")
@@ -82,7 +82,8 @@ func operate(ctx context.Context, opts *options) error {
 
 func newManagerOptions(opts *options) (ctrl.Options, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	v1alpha1.AddToSchemeAs(scheme, opts.api)
+	if err := clientgoscheme.AddToScheme(scheme); err != nil {
 		return ctrl.Options{}, err
 	}
 	cacheOptions, err := controllers.CacheOptions(opts.namespaces)

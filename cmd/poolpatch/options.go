@@ -5,14 +5,18 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
 )
 
 // off is the address that turns a server off.
 const off = "0"
 
 type options struct {
+	api            schema.GroupVersion
 	metricsAddress string
 	metricsSecure  bool
 	probeAddress   string
@@ -27,6 +31,11 @@ type options struct {
 }
 
 func (o *options) bind(flags *flag.FlagSet) {
+	o.api = v1alpha1.GroupVersion
+	flags.Func("api-group", "The API `group` of the sets: apps.openyurt.io, which is the default, or apps.poolpatch.dev, to run beside OpenYurt.", func(group string) (err error) {
+		o.api, err = v1alpha1.InGroup(group)
+		return err
+	})
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", off, "Where to serve metrics, such as :8443. 0 is off.")
 	flags.BoolVar(&o.metricsSecure, "metrics-secure", true, "Serve metrics over HTTPS, and only to those whom the API server allows to get /metrics.")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz. 0 is off.")

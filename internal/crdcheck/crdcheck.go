@@ -52,8 +52,8 @@ var load = sync.OnceValues(func() (*checker, error) {
 
 // Decode returns the set that the API server would store, or all its reasons for refusing it.
 func Decode(ctx context.Context, object *unstructured.Unstructured) (*v1alpha1.YurtAppSet, []error) {
-	if got, want := object.GetAPIVersion(), v1alpha1.GroupVersion.String(); got != want {
-		return nil, []error{fmt.Errorf("apiVersion: is %s, but poolpatch serves %s", got, want)}
+	if got := object.GetAPIVersion(); got != v1alpha1.GroupVersion.String() && got != v1alpha1.SideBySide.String() {
+		return nil, []error{fmt.Errorf(`apiVersion: is %s, but poolpatch serves %s; see "kubectl yas convert"`, got, v1alpha1.GroupVersion)}
 	}
 	if object.GetKind() != v1alpha1.Kind {
 		return nil, []error{fmt.Errorf("kind: is %q, not %s", object.GetKind(), v1alpha1.Kind)}

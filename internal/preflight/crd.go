@@ -16,25 +16,32 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/config/crd"
 )
 
-const (
-	install = "poolpatch crd | kubectl apply --server-side --force-conflicts -f -"
-	timeout = 30 * time.Second
-)
+const timeout = 30 * time.Second
+
+func installCommand(group string) string {
+	command := "poolpatch crd"
+	if group != v1alpha1.GroupVersion.Group {
+		command += " --api-group=" + group
+	}
+	return command + " | kubectl apply --server-side --force-conflicts -f -"
+}
 
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=yurtappsets.apps.openyurt.io,verbs=get
 
 // CheckCRD returns an error that says what to do, unless the installed CRD
 // stores every field that this release reads and writes. A CRD that drops
 // patches would have us put the bare template on every pool.
-func CheckCRD(ctx context.Context, config *rest.Config) error {
+func CheckCRD(ctx context.Context, config *rest.Config, group string) error {
 	client, err := apiextensionsclient.NewForConfig(config)
 	if err != nil {
 		return err
 	}
 	ours := crd.Definition()
+	ours.Name, ours.Spec.Group = ours.Spec.Names.Plural+"."+group, group
 	var installed *apiextensionsv1.CustomResourceDefinition
 	// A CRD that was applied a moment ago is not served yet.
 	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
@@ -43,7 +50,7 @@ func CheckCRD(ctx context.Context, config *rest.Config) error {
 	})
 	switch {
 	case apierrors.IsNotFound(err):
-		return fmt.Errorf("the cluster at %s lacks the CRD %s. Install it, then start again:\n  %s", config.Host, ours.Name, install)
+		return fmt.Errorf("the cluster at %s lacks the CRD %s. Install it, then start again:\n  %s", config.Host, ours.Name, installCommand(group))
 	case err != nil:
 		return fmt.Errorf("cannot read the CRD %s from the cluster at %s: %w", ours.Name, config.Host, err)
 	}
@@ -51,12 +58,13 @@ func CheckCRD(ctx context.Context, config *rest.Config) error {
 }
 
 func compare(ours, installed *apiextensionsv1.CustomResourceDefinition) error {
-	want := ours.Spec.Versions[0]
+	want, install := ours.Spec.Versions[0], installCommand(ours.Spec.Group)
 	for _, version := range installed.Spec.Versions {
 		// Every set passes through the stored version, which we could not vouch for.
 		if version.Storage && version.Name != want.Name {
 			return fmt.Errorf("the CRD %s stores version %s, so it is another operator's, probably OpenYurt's; "+
-				"poolpatch needs %s and cannot share it. Do not overwrite it while that operator has sets", ours.Name, version.Name, want.Name)
+				"poolpatch needs %s and cannot share it. Do not overwrite it while that operator has sets. "+
+				"To run beside it, install config/side-by-side, which passes --api-group=%s", ours.Name, version.Name, want.Name, v1alpha1.SideBySide.Group)
 		}
 	}
 	at := slices.IndexFunc(installed.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == want.Name })

@@ -15,6 +15,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/config/crd"
 	"github.com/poolpatch/poolpatch/test/cluster"
 )
@@ -29,6 +30,11 @@ func chart(t *testing.T, path string, flags ...string) manifests {
 // expectSameInstall allows for what must differ: Helm makes the namespace, and is told to keep the CRD.
 func expectSameInstall(t *testing.T, kustomized, charted manifests) {
 	t.Helper()
+	group := v1alpha1.GroupVersion.Group
+	if kustomized[crdKey] == nil {
+		group = v1alpha1.SideBySide.Group
+	}
+	crdKey := "CustomResourceDefinition/yurtappsets." + group
 	const keep = "helm.sh/resource-policy"
 	if charted[crdKey].GetAnnotations()[keep] != "keep" {
 		t.Error("helm uninstall would delete the CRD, and every workload with it")
@@ -41,13 +47,18 @@ func expectSameInstall(t *testing.T, kustomized, charted manifests) {
 	if diff := gocmp.Diff(kustomized, charted, rulesInAnyOrder); diff != "" {
 		t.Errorf("(-kustomize +chart):\n%s", diff)
 	}
-	if diff := gocmp.Diff(parse(t, crd.YAML)[crdKey], kustomized[crdKey]); diff != "" {
+	if diff := gocmp.Diff(parse(t, crd.YAMLFor(group))[crdKey], kustomized[crdKey]); diff != "" {
 		t.Errorf("the CRD (-built in +installed):\n%s", diff)
 	}
 }
 
 func TestChartAndKustomizeDoNotDrift(t *testing.T) {
 	expectSameInstall(t, parse(t, kustomize(t, "config/default")), chart(t, "charts/poolpatch"))
+	beside := kustomize(t, "config/side-by-side")
+	expectSameInstall(t, parse(t, beside), chart(t, "charts/poolpatch", "--set=apiGroup=apps.poolpatch.dev"))
+	if strings.Contains(beside, "apps.openyurt.io\n") {
+		t.Error("config/side-by-side still names OpenYurt's group")
+	}
 	expectSameInstall(t, parse(t, kustomize(t, "config/fail-closed")+"---\n"+kustomize(t, "config/prometheus")),
 		chart(t, "charts/poolpatch", "--set=webhook.failurePolicy=Fail,prometheus.serviceMonitor=true,prometheus.alerts=true"))
 }

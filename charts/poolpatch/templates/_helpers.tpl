@@ -15,3 +15,8 @@
 subjects:
 - {kind: ServiceAccount, name: {{ include "poolpatch.fullname" . }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}
+
+{{- /* "helm upgrade --reuse-values" brings no default for a value that is newer than the release. */}}
+{{- define "poolpatch.group" -}}
+{{ .Values.apiGroup | default "apps.openyurt.io" }}
+{{- end }}

@@ -44,6 +44,9 @@ spec:
         - --webhook-bind-address=:9443
         - --webhook-name={{ $name }}-webhook
         {{- end }}
+        {{- if ne (include "poolpatch.group" .) "apps.openyurt.io" }}
+        - --api-group={{ .Values.apiGroup }}
+        {{- end }}
         {{- with .Values.namespaces }}
         - --namespace={{ join "," . }}
         {{- end }}

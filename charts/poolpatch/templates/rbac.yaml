@@ -1,9 +1,10 @@
 {{- $name := include "poolpatch.fullname" . }}
+{{- $group := include "poolpatch.group" . }}
 {{- $clusterScoped := list "customresourcedefinitions" "nodes" "subjectaccessreviews" "tokenreviews" "validatingwebhookconfigurations" }}
 {{- $webhookOnly := list "secrets" "validatingwebhookconfigurations" }}
 {{- /* Sort the generated rules by where they must hold. */}}
 {{- $rules := dict "cluster" list "watched" list "own" list }}
-{{- range .Files.Get "generated/role.yaml" | replace "poolpatch-webhook" (print $name "-webhook") | splitList "---\n" }}
+{{- range .Files.Get "generated/role.yaml" | replace "apps.openyurt.io" $group | replace "poolpatch-webhook" (print $name "-webhook") | splitList "---\n" }}
 {{- $role := fromYaml . }}
 {{- range $role.rules }}
 {{- $scope := eq $role.kind "Role" | ternary "own" (has (first .resources) $clusterScoped | ternary "cluster" "watched") }}
@@ -51,4 +52,4 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-set
 {{ include "poolpatch.subjects" $ }}
 {{- end }}
 ---
-{{ .Files.Get "generated/user_roles.yaml" | replace "name: poolpatch-" (print "name: " $name "-") }}
+{{ .Files.Get "generated/user_roles.yaml" | replace "apps.openyurt.io" $group | replace "name: poolpatch-" (print "name: " $name "-") }}

@@ -23,7 +23,7 @@ webhooks:
   clientConfig:
     service: {name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}, path: /validate}
   rules:
-  - apiGroups: [apps.openyurt.io]
+  - apiGroups: [{{ include "poolpatch.group" . }}]
     apiVersions: [v1alpha1]
     resources: [yurtappsets]
     operations: [CREATE, UPDATE]
