@@ -3,35 +3,30 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/overlay"
 	"github.com/poolpatch/poolpatch/pkg/render"
 	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
 type renderOptions struct {
-	genericiooptions.IOStreams
-	connection *genericclioptions.ConfigFlags
+	reporter
+	connection *connection
 	input      inputFlags
-	nodesFile  string
 	pool       string
-	output     string
+	output     outputFlag
 
 	nodes     []topology.Node
-	failed    bool
 	poolsSeen []string
 }
 
-func newRenderCommand(connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
-	o := &renderOptions{IOStreams: streams, connection: connection}
+func newRenderCommand(connection *connection, streams genericiooptions.IOStreams) *cobra.Command {
+	o := &renderOptions{reporter: reporter{IOStreams: streams}, connection: connection}
 	cmd := &cobra.Command{
 		Use:   "render (-f FILE|DIR|- | -k DIR)",
 		Short: "Print the objects that sets give each pool, with no cluster",
@@ -53,83 +48,62 @@ order, and warnings and errors to standard error. Any error gives exit code 1.`,
   kubectl get yas web -o yaml | kubectl yas render -f -`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := o.validate(); err != nil {
+			if err := errors.Join(o.output.validate(), o.input.validate()); err != nil {
 				return err
 			}
 			return o.run(cmd.Context())
 		},
 	}
 	o.input.bind(cmd)
-	cmd.Flags().StringVar(&o.nodesFile, "nodes", "", "A file of Nodes, or - for standard input, to discover pools from")
+	o.input.bindNodes(cmd)
+	o.output.bind(cmd)
 	cmd.Flags().StringVar(&o.pool, "pool", "", "Render only the pool of this name")
-	cmd.Flags().StringVarP(&o.output, "output", "o", "yaml", "yaml for a stream of documents, or json for one List")
+	completePools(cmd, connection, &o.input)
 	return cmd
 }
 
-func (o *renderOptions) validate() error {
-	if o.output != "yaml" && o.output != "json" {
-		return fmt.Errorf("--output must be yaml or json, not %q", o.output)
+func (o *renderOptions) run(ctx context.Context) (err error) {
+	if o.nodes, err = o.input.readNodes(o.In); err != nil {
+		return err
 	}
-	if o.nodesFile == "-" && slices.Contains(o.input.Filenames, "-") {
-		return errors.New("only one of -f and --nodes can read standard input")
-	}
-	return o.input.validate()
-}
-
-func (o *renderOptions) run(ctx context.Context) error {
-	if o.nodesFile != "" {
-		var err error
-		if o.nodes, err = readNodes(o.nodesFile, o.In); err != nil {
-			return fmt.Errorf("--nodes: %w", err)
-		}
-	}
-	documents, errs := o.input.read(o.In)
+	sets, errs := o.input.readSets(o.In)
 	for _, err := range errs {
 		o.fail("%v", err)
 	}
-	sets := slices.DeleteFunc(documents, func(d document) bool { return !d.isSet() })
 	var objects []*unstructured.Unstructured
 	for _, set := range sets {
 		objects = append(objects, o.render(ctx, set)...)
 	}
 
-	switch {
-	case o.failed:
-	case len(sets) == 0:
-		o.fail("the input has no %s", v1alpha1.Kind)
-	case o.pool != "" && !slices.Contains(o.poolsSeen, o.pool):
+	if !o.failed && o.pool != "" && !slices.Contains(o.poolsSeen, o.pool) {
 		o.fail("no set in the input has a pool named %q%s", o.pool, overlay.DidYouMean(o.pool, o.poolsSeen))
 	}
-	if err := printObjects(o.Out, o.output, objects); err != nil {
+	if err := printObjects(o.Out, o.output.format, objects); err != nil {
 		return err
 	}
-	if o.failed {
-		return errReported
-	}
-	return nil
+	return o.result()
 }
 
 // render returns the objects of the pools that render. As in a cluster, one pool's error stops no other.
 func (o *renderOptions) render(ctx context.Context, d document) []*unstructured.Unstructured {
-	where := fmt.Sprintf("%s: set %s", d.source, d.GetName())
 	set, errs := d.decodeSet(ctx, o.connection)
 	for _, err := range errs {
-		o.fail("%s: %v", where, err)
+		o.fail("%s: %v", d, err)
 	}
 	if set == nil {
 		return nil
 	}
 
-	if set.Spec.Topology.Discovery != nil && o.nodesFile == "" {
-		fmt.Fprintf(o.ErrOut, "warning: %s: discovered pools are left out; give --nodes FILE to see them\n", where)
+	if set.Spec.Topology.Discovery != nil && o.input.nodesFile == "" {
+		o.warn("%s: discovered pools are left out; give --nodes FILE to see them", d)
 	}
 	result := render.Render(render.Input{Set: set, Nodes: o.nodes})
 	unasked := func(finding render.Finding) bool { return !o.concerns(finding.Pool) }
 	for _, line := range render.Summarize(slices.DeleteFunc(result.AllWarnings(), unasked)) {
-		fmt.Fprintf(o.ErrOut, "warning: %s: %s\n", where, line)
+		o.warn("%s: %s", d, line)
 	}
 	for _, finding := range slices.DeleteFunc(result.AllErrors(), unasked) {
-		o.fail("%s: %s", where, finding)
+		o.fail("%s: %s", d, finding)
 	}
 
 	var objects []*unstructured.Unstructured
@@ -151,9 +125,4 @@ func (o *renderOptions) render(ctx context.Context, d document) []*unstructured.
 // concerns reports whether a pool, or the whole set for "", is among what was asked for.
 func (o *renderOptions) concerns(pool string) bool {
 	return o.pool == "" || pool == "" || pool == o.pool
-}
-
-func (o *renderOptions) fail(format string, args ...any) {
-	o.failed = true
-	fmt.Fprintf(o.ErrOut, "error: "+format+"\n", args...)
 }

@@ -2,26 +2,23 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/names"
 	"github.com/poolpatch/poolpatch/pkg/overlay"
 )
 
-func newRolloutCommand(connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
+func newRolloutCommand(connection *connection, streams genericiooptions.IOStreams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rollout", Short: "Follow and steer a set's rollout", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: "  kubectl yas rollout status till\n  kubectl yas rollout undo till",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
 		newRolloutStatusCommand(connection, streams),
@@ -101,18 +98,13 @@ func promote(ctx context.Context, t *target, _ []string) error {
 	return t.annotate(ctx, names.PromoteAnnotation, &rollout.ID, fmt.Sprintf("rollout %s promoted", rollout.ID))
 }
 
-// annotate sets one annotation, or removes it for nil. The patch names nothing
-// of the spec, so it cannot drop the nulls in it.
+// annotate sets one annotation of the set, or removes it for nil.
 func (t *target) annotate(ctx context.Context, key string, value *string, done string) error {
-	body, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": {key: value}}})
-	if err != nil {
-		return err
-	}
 	set := &v1alpha1.YurtAppSet{}
 	set.Namespace, set.Name = t.key.Namespace, t.key.Name
-	if err := t.client.Patch(ctx, set, client.RawPatch(types.MergePatchType, body), fieldManager); err != nil {
+	if err := t.client.Patch(ctx, set, annotationPatch(key, value), fieldManager); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(t.Out, "set %s: %s\n", t.key.Name, done)
+	_, err := fmt.Fprintf(t.Out, "set %s: %s\n", t.key.Name, done)
 	return err
 }

@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
 
@@ -22,7 +21,7 @@ import (
 
 type historyOptions struct{ number int64 }
 
-func newHistoryCommand(connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
+func newHistoryCommand(connection *connection, streams genericiooptions.IOStreams) *cobra.Command {
 	o := &historyOptions{}
 	cmd := &cobra.Command{
 		Use: "history NAME", Short: "List a set's revisions, and how many pools are on each",

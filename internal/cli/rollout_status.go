@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -21,7 +20,7 @@ type rolloutStatusOptions struct {
 	timeout time.Duration
 }
 
-func newRolloutStatusCommand(connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
+func newRolloutStatusCommand(connection *connection, streams genericiooptions.IOStreams) *cobra.Command {
 	o := &rolloutStatusOptions{}
 	cmd := &cobra.Command{
 		Use:     "status NAME",

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/util/retry"
 
@@ -21,7 +20,7 @@ import (
 
 type undoOptions struct{ number int64 }
 
-func newUndoCommand(connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
+func newUndoCommand(connection *connection, streams genericiooptions.IOStreams) *cobra.Command {
 	o := &undoOptions{}
 	cmd := &cobra.Command{
 		Use:   "undo NAME",
@@ -113,9 +112,5 @@ func (t *target) warnOfConsequences(set, restored *v1alpha1.YurtAppSet) {
 	if lost != nil {
 		fmt.Fprintf(t.ErrOut, "warning: that revision does not list these pools, which leave the set unless they are discovered: %.500s\n", strings.Join(lost, ", "))
 	}
-	for _, entry := range set.ManagedFields {
-		if slices.Contains([]string{"kustomize-controller", "helm-controller", "argocd-controller"}, entry.Manager) {
-			fmt.Fprintf(t.ErrOut, "warning: %s manages this set, and will undo the undo; revert the change at its source too\n", entry.Manager)
-		}
-	}
+	t.warnIfDeployed(set)
 }

@@ -2,20 +2,19 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,53 +29,58 @@ const fieldManager = client.FieldOwner("poolpatch-cli")
 type target struct {
 	genericiooptions.IOStreams
 	client client.WithWatch
+	api    schema.GroupVersion
 	key    client.ObjectKey
 }
 
 // onSet makes cmd run on the set that its first argument names.
-func onSet(cmd *cobra.Command, connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams,
+func onSet(cmd *cobra.Command, connection *connection, streams genericiooptions.IOStreams,
 	run func(ctx context.Context, t *target, args []string) error) *cobra.Command {
 	if cmd.Args == nil {
 		cmd.Args = cobra.ExactArgs(1)
 	}
+	cmd.ValidArgsFunction = completeSets(connection)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		t, err := connect(connection, streams, args[0])
+		t, err := connect(cmd.Context(), connection, streams, args[0])
 		if err != nil {
 			return err
 		}
-		err = run(cmd.Context(), t, args[1:])
-		if meta.IsNoMatchError(err) {
-			return errors.New("this cluster has no YurtAppSets: the CRD is not installed")
-		}
-		return err
+		return run(cmd.Context(), t, args[1:])
 	}
 	return cmd
 }
 
-func connect(connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams, name string) (*target, error) {
-	config, err := connection.ToRESTConfig()
-	if err != nil {
-		return nil, err
-	}
-	config.WarningHandler = rest.NewWarningWriter(streams.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
-	scheme := runtime.NewScheme()
-	if err := errors.Join(appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
-	if err != nil {
-		return nil, err
-	}
+// connect finds the API group of the named set. Where both are served, it is the first that has the set.
+func connect(ctx context.Context, connection *connection, streams genericiooptions.IOStreams, name string) (t *target, err error) {
 	// People will write yas/NAME, as they do for kubectl.
-	if kind, bare, found := strings.Cut(name, "/"); found && (kind == "yas" || strings.HasPrefix(strings.ToLower(kind), "yurtappset")) {
+	if kind, bare, found := strings.Cut(name, "/"); found && (kind == "yas" || kind == "pyas" || strings.HasPrefix(strings.ToLower(kind), "yurtappset")) {
 		name = bare
 	}
-	return &target{streams, c, client.ObjectKey{Namespace: defaultNamespace(connection), Name: name}}, nil
+	apis, err := connection.servedAPIs()
+	for i, api := range apis {
+		t = &target{IOStreams: streams, api: api, key: client.ObjectKey{Namespace: connection.namespace(), Name: name}}
+		if t.client, err = connection.client(api); err != nil || i == len(apis)-1 {
+			break
+		}
+		if _, err = t.get(ctx); !apierrors.IsNotFound(err) {
+			break
+		}
+	}
+	return t, err
 }
 
 func (t *target) get(ctx context.Context) (*v1alpha1.YurtAppSet, error) {
 	set := &v1alpha1.YurtAppSet{}
-	return set, t.client.Get(ctx, t.key, set)
+	err := t.client.Get(ctx, t.key, set)
+	set.SetGroupVersionKind(t.api.WithKind(v1alpha1.Kind))
+	return set, err
+}
+
+// annotationPatch sets one annotation, or removes it for nil. It names nothing
+// of the spec, so it cannot drop the nulls in it.
+func annotationPatch(key string, value *string) client.Patch {
+	body, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": {key: value}}}) // They are strings.
+	return client.RawPatch(types.MergePatchType, body)
 }
 
 // follow calls see with the set, and again whenever it changes, until see is done. It outlasts a lost connection.
