@@ -3,34 +3,14 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"strings"
-	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
-	"github.com/poolpatch/poolpatch/test/cluster"
 )
-
-var pluginProgram = sync.OnceValues(func() (string, error) { return cluster.Build(ctx, "kubectl-yas", programs) })
-
-func yasCommand(args ...string) *exec.Cmd {
-	cmd := exec.Command(must(pluginProgram()), append(args, "-n", namespace)...)
-	cmd.Env = []string{"KUBECONFIG=" + kubectlAt.Kubeconfig, "HOME=" + programs}
-	return cmd
-}
-
-// yas runs the built plugin.
-func yas(args ...string) (string, error) {
-	output, err := yasCommand(args...).CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
-	}
-	return string(output), nil
-}
 
 func revisionNumbers() string {
 	GinkgoHelper()
