@@ -8,6 +8,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/poolpatch/poolpatch/internal/version.stamped=$(VERSION)
 CRD := config/crd/bases/apps.openyurt.io_yurtappsets.yaml
 
+FAULTS ?= 1000
+SEED ?= 1
+
 IMG ?= localhost/poolpatch:dev
 DIST ?= dist
 IMAGE_ARCHS ?= amd64 arm64
@@ -45,6 +48,14 @@ test-e2e: ## Run the black-box suite against $KUBECONFIG, where the operator is 
 test-kind: ## Run that suite on the image, in a new kind cluster. Needs Docker.
 	$(MAKE) image IMAGE_ARCHS=$$(go env GOARCH)
 	hack/test-kind $(IMAGE_ARCHIVE)
+
+.PHONY: bench
+bench: cluster-tools ## Measure the operator beside a bare client. BENCHFLAGS=-h lists the flags. Linux only.
+	go run ./test/bench $(BENCHFLAGS)
+
+.PHONY: chaos
+chaos: cluster-tools ## Inject FAULTS faults, from the seed SEED, and check that nothing is harmed.
+	go test -count=1 -timeout=2h ./test/chaos -v -faults=$(FAULTS) -seed=$(SEED)
 
 .PHONY: cluster-tools
 cluster-tools: ## Install the programs of the local cluster.

@@ -99,6 +99,7 @@ func newManagerOptions(opts *options) (ctrl.Options, error) {
 		Cache:                   cacheOptions,
 		Metrics:                 metrics,
 		HealthProbeBindAddress:  opts.probeAddress,
+		PprofBindAddress:        opts.pprofAddress,
 		LeaderElection:          opts.leaderElect,
 		LeaderElectionID:        opts.leaseName,
 		LeaderElectionNamespace: opts.ownNamespace,

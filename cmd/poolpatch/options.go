@@ -20,6 +20,7 @@ type options struct {
 	metricsAddress string
 	metricsSecure  bool
 	probeAddress   string
+	pprofAddress   string
 	webhookAddress string
 	webhookName    string
 	leaderElect    bool
@@ -39,6 +40,7 @@ func (o *options) bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", off, "Where to serve metrics, such as :8443. 0 is off.")
 	flags.BoolVar(&o.metricsSecure, "metrics-secure", true, "Serve metrics over HTTPS, and only to those whom the API server allows to get /metrics.")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz. 0 is off.")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", off, "Where to serve Go's profiles, to anyone who can reach it, such as 127.0.0.1:6060. 0 is off.")
 	flags.StringVar(&o.webhookAddress, "webhook-bind-address", off, "Where to serve the validating webhook, such as :9443. 0 is off.")
 	flags.StringVar(&o.webhookName, "webhook-name", "poolpatch-webhook", "The name of the webhook's Service, Secret and ValidatingWebhookConfiguration.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Work only while holding a lease, so that several replicas can run.")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 )
 
 // auditPolicy records the operator's requests, other than reads, and nobody else's.
@@ -21,8 +22,9 @@ rules:
 
 // Write is a request to change something, as the API server's audit log has it.
 type Write struct {
-	Verb      string `json:"verb"`
-	URI       string `json:"requestURI"`
+	Verb      string    `json:"verb"`
+	URI       string    `json:"requestURI"`
+	At        time.Time `json:"requestReceivedTimestamp"`
 	ObjectRef struct {
 		Namespace, Resource, Subresource, Name string
 	} `json:"objectRef"`

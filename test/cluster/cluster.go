@@ -37,14 +37,26 @@ type Cluster struct {
 	Config *rest.Config
 	Client client.Client
 
-	programs          map[string]string
-	processes         []*Process
-	controllerManager *Process
+	programs                     map[string]string
+	processes                    []*Process
+	apiServer, controllerManager *Process
 }
 
 // Start starts a cluster with no nodes. Programs that are missing are installed
 // first, and say so on progress. The caller must Stop the cluster.
-func Start(ctx context.Context, progress io.Writer) (_ *Cluster, err error) {
+func Start(ctx context.Context, progress io.Writer) (*Cluster, error) {
+	c, err := StartAPIServer(ctx, progress)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.startControllers(ctx); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+// StartAPIServer is Start with no controllers, so that nothing acts on what is stored.
+func StartAPIServer(ctx context.Context, progress io.Writer) (_ *Cluster, err error) {
 	c := &Cluster{programs: map[string]string{}}
 	for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "kwok"} {
 		if c.programs[name], err = Tool(ctx, name, progress); err != nil {
@@ -54,16 +66,8 @@ func Start(ctx context.Context, progress io.Writer) (_ *Cluster, err error) {
 	if c.Dir, err = os.MkdirTemp("", "poolpatch-cluster-"); err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, c.Stop())
-		}
-	}()
 	if err := c.startAPIServer(ctx); err != nil {
-		return nil, err
-	}
-	if err := c.startControllers(ctx); err != nil {
-		return nil, err
+		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil
 }
@@ -122,11 +126,24 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-		"--audit-policy-file=audit-policy.yaml", "--audit-log-path=audit.log",
+		"--audit-policy-file=audit-policy.yaml", "--audit-log-path=audit.log", "--audit-log-maxsize=10000",
 	); err != nil {
 		return err
 	}
+	c.apiServer = c.processes[len(c.processes)-1]
+	return c.awaitAPIServer(ctx)
+}
 
+// RestartAPIServer kills the API server, and waits until another is ready in its place.
+func (c *Cluster) RestartAPIServer(ctx context.Context) (err error) {
+	c.apiServer.Kill()
+	if c.apiServer, err = c.start(c.apiServer.cmd.Path, c.Kubeconfig, c.apiServer.cmd.Args[1:]...); err != nil {
+		return err
+	}
+	return c.awaitAPIServer(ctx)
+}
+
+func (c *Cluster) awaitAPIServer(ctx context.Context) error {
 	clientset, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {
 		return err

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
 )
 
 // Install installs the CRD, and the operator's roles.
@@ -52,6 +55,20 @@ func (c *Cluster) StartOperator(ctx context.Context, program string, args ...str
 
 // Metrics returns the operator's metrics, in Prometheus' text format.
 func (o *Operator) Metrics(ctx context.Context) (string, error) { return get(ctx, o.metricsURL) }
+
+// Metric sums the samples whose name and labels match a pattern.
+func (o *Operator) Metric(ctx context.Context, pattern string) (sum float64, err error) {
+	text, err := o.Metrics(ctx)
+	matcher := regexp.MustCompile("^" + pattern)
+	for line := range strings.Lines(text) {
+		if fields := strings.Fields(line); err == nil && matcher.MatchString(line) {
+			var value float64
+			value, err = strconv.ParseFloat(fields[len(fields)-1], 64)
+			sum += value
+		}
+	}
+	return sum, err
+}
 
 func get(ctx context.Context, url string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)

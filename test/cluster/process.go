@@ -64,6 +64,9 @@ func (p *Process) end(signal syscall.Signal) {
 	<-p.exited
 }
 
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Log returns what the process has printed.
 func (p *Process) Log() string {
 	data, err := os.ReadFile(p.log)

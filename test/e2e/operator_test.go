@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -33,14 +32,7 @@ func restartOperator(flags ...string) {
 // metric sums the samples whose name and labels match a pattern.
 func metric(pattern string) float64 {
 	GinkgoHelper()
-	matcher := regexp.MustCompile("^" + pattern)
-	var sum float64
-	for line := range strings.Lines(must(operator.Metrics(ctx))) {
-		if fields := strings.Fields(line); matcher.MatchString(line) {
-			sum += must(strconv.ParseFloat(fields[len(fields)-1], 64))
-		}
-	}
-	return sum
+	return must(operator.Metric(ctx, pattern))
 }
 
 // passes counts the passes over a set, in the log of an operator that runs with --zap-log-level=5.
