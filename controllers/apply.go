@@ -28,6 +28,10 @@ func (r *YurtAppSetReconciler) apply(ctx context.Context, p *plan) {
 	// that replace them can make the loss look small.
 	inParallel(p.leaving, func(pool *leavingPool) { p.applyLeaving(ctx, pass, pool) })
 	inParallel(p.wanted, func(pool *wantedPool) { applyWanted(ctx, pass, pool) })
+
+	if p.policy == nil { // Without a rollout, history is only a convenience, and holds up no pool.
+		p.historyErr = r.keepHistory(ctx, p)
+	}
 }
 
 func (p *plan) applyLeaving(ctx context.Context, pass *apply.Pass, pool *leavingPool) {

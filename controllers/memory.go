@@ -1,7 +1,6 @@
 package controllers
 
 import (
-	"maps"
 	"reflect"
 	"sync"
 	"time"
@@ -26,6 +25,7 @@ type memory struct {
 	uid     types.UID
 	objects apply.Memory
 	status  status.Memory
+	renders render.Cache
 
 	// rendered is the result for this generation, these annotations, sites and adopted workloads.
 	rendered    *render.Result
@@ -51,15 +51,20 @@ type memory struct {
 
 // render renders the set, unless it is as it was. Most passes are for a workload's status.
 func (m *memory) render(set *v1alpha1.YurtAppSet, nodes *nodeList, adopted map[string]render.Identity) {
-	stale := m.rendered == nil || m.generation != set.Generation || !maps.Equal(m.annotations, set.Annotations) || !reflect.DeepEqual(m.adopted, adopted)
-	if stale || m.nodes != nodes {
+	edited := m.rendered == nil || m.generation != set.Generation || !render.SameAnnotations(m.annotations, set.Annotations)
+	stale := edited || !reflect.DeepEqual(m.adopted, adopted)
+	if edited || m.nodes != nodes {
 		sites := topology.Discover(set.Spec.Topology.Discovery, nodes.nodes)
 		stale = stale || !reflect.DeepEqual(m.sites, sites)
 		m.sites = sites
 	}
+	if edited {
+		m.revision = revision.Name(set)
+	}
 	if stale {
-		m.rendered = render.Render(render.Input{Set: set, Nodes: nodes.nodes, Adopted: adopted})
-		m.revision, m.older = revision.Name(set), map[string]map[string]*render.Pool{}
+		m.rendered = m.renders.Render(render.Input{Set: set, Nodes: nodes.nodes, Adopted: adopted})
+		m.older = map[string]map[string]*render.Pool{}
+		metrics.Rendered(m.renders.Fresh)
 	}
 	if stale || m.nodes != nodes {
 		terms := make([]corev1.NodeSelectorTerm, len(m.rendered.Pools))

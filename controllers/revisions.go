@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/metrics"
 	"github.com/poolpatch/poolpatch/internal/revision"
 	"github.com/poolpatch/poolpatch/internal/workload"
 	"github.com/poolpatch/poolpatch/pkg/render"
@@ -46,6 +47,7 @@ func (p *plan) renderedAt(name, pool string) *render.Pool {
 		pools := map[string]*render.Pool{}
 		if set, err := revision.Restore(p.set, kept); err == nil { // One that cannot be read renders nothing.
 			result := render.Render(render.Input{Set: p.withNewPools(set), Nodes: p.observed.nodes.nodes, Adopted: p.memory.adopted})
+			metrics.Rendered(len(result.Pools))
 			for i := range result.Pools {
 				if result.Pools[i].Rendered() {
 					pools[result.Pools[i].Name] = &result.Pools[i]

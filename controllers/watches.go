@@ -120,7 +120,9 @@ var wakeOwner = handler.Funcs{
 	DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { wake(q, 0, e.Object) },
 	UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
 		delay := statusDelay
-		if e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) {
+		// A new hash is our own write coming back.
+		if workload.HashOf(e.ObjectOld) == workload.HashOf(e.ObjectNew) &&
+			(e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels())) {
 			delay = 0
 		}
 		wake(q, delay, e.ObjectOld, e.ObjectNew)

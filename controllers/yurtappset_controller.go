@@ -78,22 +78,31 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 	return ctrl.Result{}, nil
 }
 
+// errTooSoon ends a pass whose step cannot be stored yet, and so cannot be taken.
+var errTooSoon = errors.New("the status has only just been written")
+
 // commit stores what must be in the cluster before the plan is acted on, so
 // that being killed at any moment skips no gate and loses no revision.
 func (r *YurtAppSetReconciler) commit(ctx context.Context, p *plan) error {
-	if p.historyErr = r.keepHistory(ctx, p); p.historyErr != nil && p.policy != nil {
-		return p.historyErr // Without a rollout, history is only a convenience.
+	if p.policy == nil {
+		return nil
 	}
-	if slices.ContainsFunc(p.wanted, wantedPool.starts) {
-		return r.status.Store(ctx, p.set, &p.memory.status, p.checkpoint())
+	if err := r.keepHistory(ctx, p); err != nil || !slices.ContainsFunc(p.wanted, wantedPool.starts) {
+		return err
 	}
-	return nil
+	if p.now.Before(p.memory.status.Due()) {
+		return errTooSoon
+	}
+	return r.status.Store(ctx, p.set, &p.memory.status, p.checkpoint())
 }
 
 // finish reports on a pass, however it ended, and says when the next is due.
 func (r *YurtAppSetReconciler) finish(ctx context.Context, set *v1alpha1.YurtAppSet, memory *memory, report status.Report, retry alarm, err error) (ctrl.Result, error) {
 	if apierrors.IsConflict(err) { // The step was planned on a set that has changed since.
 		return ctrl.Result{RequeueAfter: statusDelay}, nil
+	}
+	if errors.Is(err, errTooSoon) {
+		return ctrl.Result{RequeueAfter: (&alarm{memory.status.Due()}).remaining()}, nil
 	}
 	report.Err = err
 	retryAt, publishErr := r.status.Publish(ctx, set, &memory.status, report)

@@ -16,11 +16,11 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/controllers"
+	"github.com/poolpatch/poolpatch/internal/metrics"
 	"github.com/poolpatch/poolpatch/internal/preflight"
 	"github.com/poolpatch/poolpatch/internal/version"
 	"github.com/poolpatch/poolpatch/internal/webhook"
@@ -73,12 +73,10 @@ func operate(ctx context.Context, opts *options) error {
 	return manager.Start(ctx)
 }
 
-// For leader election, and for checking who asks for metrics:
+// For leader election:
 //
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=poolpatch-system,resources=leases,verbs=get;create;update
 // +kubebuilder:rbac:groups="",namespace=poolpatch-system,resources=events,verbs=create;patch
-// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
-// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
 func newManagerOptions(opts *options) (ctrl.Options, error) {
 	scheme := runtime.NewScheme()
@@ -90,14 +88,14 @@ func newManagerOptions(opts *options) (ctrl.Options, error) {
 	if err != nil {
 		return ctrl.Options{}, err
 	}
-	metrics := metricsserver.Options{BindAddress: opts.metricsAddress, SecureServing: opts.metricsSecure, TLSOpts: []func(*tls.Config){http1Only}}
+	serving := metricsserver.Options{BindAddress: opts.metricsAddress, SecureServing: opts.metricsSecure, TLSOpts: []func(*tls.Config){http1Only}}
 	if opts.metricsSecure {
-		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
+		serving.FilterProvider = metrics.Guard
 	}
 	return ctrl.Options{
 		Scheme:                  scheme,
 		Cache:                   cacheOptions,
-		Metrics:                 metrics,
+		Metrics:                 serving,
 		HealthProbeBindAddress:  opts.probeAddress,
 		PprofBindAddress:        opts.pprofAddress,
 		LeaderElection:          opts.leaderElect,

@@ -8,6 +8,7 @@ package apply
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -40,6 +41,8 @@ type Pass struct {
 	set    *v1alpha1.YurtAppSet
 	memory *Memory
 	now    time.Time
+	// currentAt is when the cache last showed the set to be there.
+	currentAt atomic.Pointer[time.Time]
 
 	// Uncached reads that serve every pool. Each is made at most once, and only if needed.
 	confirmSet  func() error
@@ -89,7 +92,7 @@ var Actions = []Action{Created, Updated, Adopted, Healed, Deleted, Orphaned}
 
 // Outcome is how things stand with one object after a pass.
 type Outcome struct {
-	// Live is the object as last seen, or nil if there is none of ours.
+	// Live is the object as last seen, or nil if there is none of ours. After a write it lacks its pod template.
 	Live client.Object
 	// Action is what was done to it, if anything.
 	Action Action

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -153,10 +154,13 @@ func (t *task) wasApplied(manifest *unstructured.Unstructured) bool {
 func failed(record *record, live client.Object, err error) Outcome {
 	record.failures++
 	outcome := Outcome{Live: live, RetryAt: time.Now().Add(retryDelay(record.failures))}
-	if isRace(err) && record.failures <= racesForgiven {
+	switch forgiven := record.failures <= slipsForgiven; {
+	case isRace(err) && forgiven:
 		outcome.Waiting = "it changed while it was being written; trying again"
-		return outcome
+	case isOutage(err), apierrors.IsInternalError(err) && forgiven && !classify(err).Lasting:
+		outcome.Waiting = "the API server did not take it; trying again: " + err.Error()
+	default:
+		outcome.Failure = classify(err)
 	}
-	outcome.Failure = classify(err)
 	return outcome
 }

@@ -1,8 +1,11 @@
 package apply
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"slices"
 	"strings"
 
@@ -23,8 +26,16 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// racesForgiven is how many races in a row pass for bad luck, and not for a failure.
-const racesForgiven = 5
+// slipsForgiven is how many races or internal errors in a row pass for bad luck, and not for a failure.
+const slipsForgiven = 5
+
+// isOutage reports whether err says nothing about the object. It must not fail a pool:
+// that would halt a rollout, and then let the next change reach that pool ahead of its wave.
+func isOutage(err error) bool {
+	_, unreachable := errors.AsType[net.Error](err)
+	return unreachable || errors.Is(err, context.Canceled) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsServiceUnavailable(err)
+}
 
 // isRace reports whether err means only that someone else wrote first.
 func isRace(err error) bool {

@@ -21,11 +21,19 @@ import (
 // A difference from the live object is not proof of that: the server normalises
 // values, and admission webhooks rewrite them. Only a dry run can tell.
 func (t *task) heal(ctx context.Context, manifest *unstructured.Unstructured) error {
-	seen, err := t.differences(manifest)
+	seen, err := t.uncovered(manifest)
 	if err != nil {
 		return err
 	}
-	if len(seen) == 0 || t.record.tolerates(t.want, t.Live, seen) {
+	fine := t.record.vouchesFor(t.want, t.Live) && (len(seen) == 0 || reflect.DeepEqual(seen, t.record.tolerated))
+	if !fine {
+		all, err := t.differences(manifest)
+		if err != nil {
+			return err
+		}
+		fine = len(all) == 0
+	}
+	if fine {
 		t.record.accept(t.want, t.Live, seen)
 		return nil
 	}
@@ -78,11 +86,28 @@ func (t *task) dryRun(ctx context.Context, manifest *unstructured.Unstructured) 
 
 // accept remembers that the live object is as good as applying manifest can make it.
 func (t *task) accept(manifest *unstructured.Unstructured) error {
-	seen, err := t.differences(manifest)
+	seen, err := t.uncovered(manifest)
 	if err == nil {
 		t.record.accept(t.want, t.Live, seen)
 	}
 	return err
+}
+
+// uncovered returns the differences that can come and go while the generation stays.
+// For a workload those are in its metadata, which is far less work to compare than the whole.
+func (t *task) uncovered(manifest *unstructured.Unstructured) ([]difference, error) {
+	if t.Live.GetGeneration() == 0 {
+		return t.differences(manifest)
+	}
+	live := &unstructured.Unstructured{}
+	live.SetNamespace(t.Live.GetNamespace())
+	live.SetName(t.Live.GetName())
+	live.SetUID(t.Live.GetUID())
+	live.SetLabels(t.Live.GetLabels())
+	live.SetAnnotations(t.Live.GetAnnotations())
+	live.SetFinalizers(t.Live.GetFinalizers())
+	live.SetOwnerReferences(t.Live.GetOwnerReferences())
+	return compare(schema.Of(t.Live), map[string]any{"metadata": manifest.Object["metadata"]}, live.Object), nil
 }
 
 func (t *task) differences(manifest *unstructured.Unstructured) ([]difference, error) {

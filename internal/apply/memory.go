@@ -1,8 +1,8 @@
 package apply
 
 import (
+	"hash/maphash"
 	"maps"
-	"reflect"
 	"sync"
 	"time"
 
@@ -45,7 +45,7 @@ type record struct {
 	written string
 
 	// The verdict: with applied wanted, an object like seen needs no write, though
-	// it differs from the manifest as tolerated says.
+	// it differs from the manifest as tolerated says, in what its generation does not cover.
 	applied   version
 	seen      snapshot
 	tolerated []difference
@@ -68,31 +68,41 @@ type record struct {
 
 // snapshot changes whenever a field that we may own does, and not with the status.
 type snapshot struct {
-	uid, controller     types.UID
-	generation          int64
-	labels, annotations map[string]string
-	finalizers          int
-	// resourceVersion stands in for the generation, in kinds that have none.
-	resourceVersion string
+	uid        types.UID
+	generation int64
+	// rest is a hash of the metadata. In kinds that have no generation, it covers the resourceVersion too.
+	rest uint64
 }
 
+var snapshotSeed = maphash.MakeSeed()
+
 func snapshotOf(live client.Object) snapshot {
-	s := snapshot{
-		uid: live.GetUID(), generation: live.GetGeneration(),
-		labels: live.GetLabels(), annotations: live.GetAnnotations(), finalizers: len(live.GetFinalizers()),
+	s := snapshot{uid: live.GetUID(), generation: live.GetGeneration()}
+	// A sum, so that the order of a map is of no account.
+	add := func(field, key, value string) {
+		s.rest += maphash.Comparable(snapshotSeed, [3]string{field, key, value})
 	}
+	for key, value := range live.GetLabels() {
+		add("labels", key, value)
+	}
+	for key, value := range live.GetAnnotations() {
+		add("annotations", key, value)
+	}
+	for _, finalizer := range live.GetFinalizers() {
+		add("finalizers", finalizer, "")
+	}
+	add("controller", string(controllerOf(live)), "")
 	if s.generation == 0 {
-		s.resourceVersion = live.GetResourceVersion()
-	}
-	if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
-		s.controller = owner.UID
+		add("resourceVersion", live.GetResourceVersion(), "")
 	}
 	return s
 }
 
-func (s snapshot) equal(other snapshot) bool {
-	return s.uid == other.uid && s.controller == other.controller && s.generation == other.generation && s.resourceVersion == other.resourceVersion &&
-		s.finalizers == other.finalizers && maps.Equal(s.labels, other.labels) && maps.Equal(s.annotations, other.annotations)
+func controllerOf(live client.Object) types.UID {
+	if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
+		return owner.UID
+	}
+	return ""
 }
 
 // attempt identifies a try at one write to one state of an object.
@@ -111,25 +121,30 @@ func attemptAt(want Want, cached client.Object) attempt {
 }
 
 // isAheadOf reports whether the cache has yet to see our last write.
-func (r *record) isAheadOf(cached client.Object) bool {
-	order, err := resourceversion.CompareResourceVersion(r.written, cached.GetResourceVersion())
+func (r *record) isAheadOf(cached client.Object) bool { return IsNewer(r.written, cached) }
+
+// IsNewer reports whether a resourceVersion of an object is later than the one that cached has. "" never is.
+func IsNewer(resourceVersion string, cached client.Object) bool {
+	if resourceVersion == "" {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(resourceVersion, cached.GetResourceVersion())
 	return err == nil && order > 0
 }
 
 func (r *record) settled(want Want, cached client.Object) bool {
 	return cached != nil && cached.GetDeletionTimestamp() == nil &&
-		r.applied == want.version() && !r.isAheadOf(cached) && r.seen.equal(snapshotOf(cached))
+		r.applied == want.version() && !r.isAheadOf(cached) && r.seen == snapshotOf(cached)
 }
 
 func (r *record) accept(want Want, live client.Object, tolerated []difference) {
 	r.applied, r.seen, r.tolerated = want.version(), snapshotOf(live), tolerated
 }
 
-// tolerates reports whether the verdict covers these differences. It lapses with
-// the generation, since the cache cannot show fields that are newer than our types.
-func (r *record) tolerates(want Want, live client.Object, differences []difference) bool {
-	return r.applied == want.version() && r.seen.uid == live.GetUID() && r.seen.generation == live.GetGeneration() &&
-		reflect.DeepEqual(r.tolerated, differences)
+// vouchesFor reports whether the verdict is on this generation of the object. It lapses
+// with that, since the cache cannot show fields that are newer than our types.
+func (r *record) vouchesFor(want Want, live client.Object) bool {
+	return r.applied == want.version() && r.seen.uid == live.GetUID() && r.seen.generation == live.GetGeneration()
 }
 
 func (r *record) remember(want Want, cached client.Object, outcome Outcome) {

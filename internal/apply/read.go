@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,9 +24,16 @@ var errOvertaken = errors.New("it changed while it was being written")
 
 // stillCurrent stops a long pass as soon as the cache shows its set being deleted.
 func (p *Pass) stillCurrent(ctx context.Context) error {
+	const trusted = 20 * time.Millisecond // No cache is fresher than that anyway.
+	if at := p.currentAt.Load(); at != nil && time.Since(*at) < trusted {
+		return nil
+	}
 	var set v1alpha1.YurtAppSet
-	err := p.cached.Get(ctx, client.ObjectKeyFromObject(p.set), &set, client.UnsafeDisableDeepCopy)
-	return p.sameSet(&set, err)
+	if err := p.sameSet(&set, p.cached.Get(ctx, client.ObjectKeyFromObject(p.set), &set, client.UnsafeDisableDeepCopy)); err != nil {
+		return err
+	}
+	p.currentAt.Store(new(time.Now()))
+	return nil
 }
 
 // readSet asks the API server whether the set is as the cache showed it. That
@@ -129,7 +137,7 @@ func (a *Applier) CatchUp(ctx context.Context, memory *Memory, objects map[Key]c
 		switch err := a.server.Get(ctx, client.ObjectKeyFromObject(cached), fresh); {
 		case client.IgnoreNotFound(err) != nil:
 			return fmt.Errorf("reading %s: %w", key, err)
-		case err != nil || snapshotOf(fresh).controller != snapshotOf(cached).controller:
+		case err != nil || controllerOf(fresh) != controllerOf(cached):
 			delete(objects, key)
 		default:
 			objects[key] = fresh

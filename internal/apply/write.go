@@ -3,18 +3,20 @@ package apply
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 	"unicode/utf8"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/poolpatch/poolpatch/internal/workload"
 	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/overlay"
 )
 
 const asUs = client.FieldOwner(names.FieldManager)
@@ -34,7 +36,14 @@ func (t *task) apply(ctx context.Context, manifest *unstructured.Unstructured) e
 	t.Live = result
 	t.record.written = result.GetResourceVersion()
 	// Whatever the server or its webhooks made of our values is how they should be.
-	return t.accept(manifest)
+	err = t.accept(manifest)
+
+	// A pass holds thousands of these until it reports, which needs neither of their two largest parts.
+	result.SetManagedFields(nil)
+	if template := workload.TemplateOf(result); template != nil {
+		*template = corev1.PodTemplateSpec{}
+	}
+	return err
 }
 
 // rehearse returns the error that apply would.
@@ -65,11 +74,7 @@ func (t *task) force(ctx context.Context, manifest *unstructured.Unstructured, o
 
 // send makes one server-side apply, and decodes the answer into result.
 func (t *task) send(ctx context.Context, manifest *unstructured.Unstructured, result client.Object, options ...client.PatchOption) error {
-	patch, err := Patch(manifest.Object)
-	if err != nil {
-		return err
-	}
-	return t.cached.Patch(ctx, result, patch, options...)
+	return t.cached.Patch(ctx, result, Patch(overlay.Encode(manifest.Object)), options...)
 }
 
 // identityOf returns a manifest that states no field of an object.
@@ -82,21 +87,17 @@ func identityOf(live *unstructured.Unstructured) *unstructured.Unstructured {
 	return manifest
 }
 
-// Patch returns a server-side apply of value.
+// Patch returns a server-side apply of a manifest in JSON.
 //
 // The API server reads the body as YAML, which is not quite a superset of JSON:
 // it refuses some characters that JSON leaves bare, and turns U+0085 into a
 // space. client.Apply sends them bare, so we make the body ourselves.
-func Patch(value any) (client.Patch, error) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
+func Patch(body []byte) client.Patch {
 	var escaped []byte
 	for {
 		at := bytes.IndexFunc(body, func(r rune) bool { return 0x7f <= r && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff })
 		if at < 0 {
-			return client.RawPatch(types.ApplyPatchType, append(escaped, body...)), nil
+			return client.RawPatch(types.ApplyPatchType, append(escaped, body...))
 		}
 		r, size := utf8.DecodeRune(body[at:])
 		escaped = fmt.Appendf(append(escaped, body[:at]...), `\u%04x`, r)

@@ -3,7 +3,6 @@
 package convert
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -94,11 +93,7 @@ func (c *converter) ourOwn(spec overlay.Object, older bool) error {
 
 // decode reads a spec into a type that has only the fields which are converted, and notes the others.
 func (c *converter) decode(spec overlay.Object, into any) error {
-	data, err := json.Marshal(spec)
-	if err != nil {
-		return err
-	}
-	unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
+	unknown, err := kjson.UnmarshalStrict(overlay.Encode(spec), into, kjson.DisallowUnknownFields)
 	if err != nil {
 		return fmt.Errorf("spec: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
@@ -136,7 +131,6 @@ func (t templates) chosen() (overlay.Object, v1alpha1.TemplateType, error) {
 
 var errNoTemplate = errors.New("has neither a deploymentTemplate nor a statefulSetTemplate; other kinds of workload, such as CloneSet, have no counterpart")
 
-func raw(value any) *runtime.RawExtension {
-	data, _ := json.Marshal(value) // It came from JSON.
-	return &runtime.RawExtension{Raw: data}
+func raw(object overlay.Object) *runtime.RawExtension {
+	return &runtime.RawExtension{Raw: overlay.Encode(object)}
 }

@@ -2,7 +2,6 @@
 package importer
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -148,6 +147,5 @@ func read(merger overlay.Merger, workload *unstructured.Unstructured) (*site, er
 }
 
 func raw(object overlay.Object) *runtime.RawExtension {
-	data, _ := json.Marshal(object) // It came from JSON.
-	return &runtime.RawExtension{Raw: data}
+	return &runtime.RawExtension{Raw: overlay.Encode(object)}
 }

@@ -34,6 +34,9 @@ var (
 	heals = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "poolpatch_heals_total", Help: "Objects of a set that were put back after someone changed or deleted them.",
 	}, []string{"namespace", "set"})
+	rendered = factory.NewCounter(prometheus.CounterOpts{
+		Name: "poolpatch_rendered_pools_total", Help: "Pools that have been rendered, in all sets.",
+	})
 	converge = factory.NewHistogram(prometheus.HistogramOpts{
 		Name: "poolpatch_converge_seconds", Help: "Time from seeing a new generation of a set to its being Ready.",
 		Buckets: prometheus.ExponentialBuckets(0.25, 3, 12),
@@ -78,6 +81,9 @@ func Record(set client.ObjectKey, pass Pass) {
 	heals.WithLabelValues(set.Namespace, set.Name).Add(float64(pass.Actions[apply.Healed]))
 	renderErrors.WithLabelValues(set.Namespace, set.Name).Set(float64(pass.RenderErrors))
 }
+
+// Rendered counts pools that had to be rendered.
+func Rendered(pools int) { rendered.Add(float64(pools)) }
 
 // Converged records how long a generation took to become Ready.
 func Converged(took time.Duration) { converge.Observe(took.Seconds()) }

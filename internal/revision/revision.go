@@ -16,6 +16,7 @@ import (
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
 	"github.com/poolpatch/poolpatch/pkg/names"
+	"github.com/poolpatch/poolpatch/pkg/overlay"
 	"github.com/poolpatch/poolpatch/pkg/render"
 )
 
@@ -51,13 +52,10 @@ func (c Content) encode() []byte {
 	if err == nil {
 		err = kjson.UnmarshalCaseSensitivePreserveInts(data, &generic)
 	}
-	if err == nil {
-		data, err = json.Marshal(generic)
-	}
 	if err != nil {
 		panic(fmt.Sprintf("a set that came from JSON has no JSON form: %v", err))
 	}
-	return data
+	return overlay.Encode(generic)
 }
 
 // Name returns the name of the set's present revision.

@@ -83,7 +83,7 @@ func Compute(set *v1alpha1.YurtAppSet, previous v1alpha1.YurtAppSetStatus, repor
 		status.Selector = selector.String()
 	}
 	count(&status, pools)
-	return status
+	return fit(set, status)
 }
 
 func count(status *v1alpha1.YurtAppSetStatus, pools []Pool) {

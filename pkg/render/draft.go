@@ -1,7 +1,7 @@
 package render
 
 import (
-	"encoding/json"
+	"bytes"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,20 +21,38 @@ type draft struct {
 	flaws []Finding
 }
 
+// newDraft returns an object with its overlays applied.
 func (p *poolRenderer) newDraft(t *template, name string) *draft {
-	return &draft{poolRenderer: p, template: t, name: name, object: overlay.Clone(t.object)}
+	d := &draft{poolRenderer: p, template: t, name: name}
+	var overlays []*v1alpha1.Overlay
+	for _, o := range p.spec.Overlays {
+		if o.Target == t.resource && !o.Omit && (o.Patch != nil || len(o.JSONPatch) > 0) {
+			overlays = append(overlays, o)
+		}
+	}
+	if d.resume(overlays) {
+		return d
+	}
+	before := p.findings
+	d.start(t.object)
+	d.blame(t.source)
+	d.record(t.source, nil)
+	for _, o := range overlays {
+		d.patch(overlaySource(o, SourcePatch), o.Patch)
+		d.jsonPatch(overlaySource(o, SourceJSONPatch), o.JSONPatch)
+	}
+	d.keepStage(overlays, before)
+	return d
+}
+
+// start makes the object a copy of one that pools share.
+func (d *draft) start(shared overlay.Object) {
+	if d.object = overlay.Clone(shared); d.isWorkload() {
+		overlay.Ensure(d.object, "spec")["selector"] = d.selectorObject()
+	}
 }
 
 func (t *template) isWorkload() bool { return t.resource == "" }
-
-func (d *draft) applyOverlays() {
-	for _, o := range d.spec.Overlays {
-		if o.Target == d.resource && !o.Omit {
-			d.patch(overlaySource(o, SourcePatch), o.Patch)
-			d.jsonPatch(overlaySource(o, SourceJSONPatch), o.JSONPatch)
-		}
-	}
-}
 
 func (d *draft) patch(source Source, raw *runtime.RawExtension) {
 	if raw == nil {
@@ -87,13 +105,17 @@ func (d *draft) blame(source Source) {
 		culprits[flaw.Problem] = flaw.Source
 	}
 	d.flaws = d.flaws[:0]
-	for _, problem := range slices.Concat(d.merger.Validate(d.object, d.template.object), d.podProblems(), d.variables.problems(d.merger.Type, d.object)) {
+	for _, problem := range d.problems() {
 		culprit, old := culprits[problem]
 		if !old {
 			culprit = source
 		}
 		d.flaws = append(d.flaws, Finding{d.findings.pool, culprit, problem})
 	}
+}
+
+func (d *draft) problems() []overlay.Problem {
+	return slices.Concat(d.merger.Validate(d.object, d.template.object), d.podProblems(), d.variables.problems(d.merger.Type, d.object))
 }
 
 // finishPatching reports the flaws that no layer mended, less those that merely
@@ -131,7 +153,7 @@ func (d *draft) seal(alsoCovers ...string) Object {
 	spec := overlay.Lookup(d.object, "spec")
 	replicas, stated := spec["replicas"]
 	delete(spec, "replicas")
-	hashed, _ := json.Marshal(d.object) // It came from JSON.
+	hashed := overlay.Encode(d.object)
 	for _, other := range alsoCovers {
 		hashed = append(hashed, other...)
 	}
@@ -143,7 +165,7 @@ func (d *draft) seal(alsoCovers ...string) Object {
 		spec["replicas"] = replicas
 	}
 	d.record(SourceIdentity, nil)
-	sealed, _ := json.Marshal(d.object)
+	sealed := bytes.Clone(overlay.Encode(d.object)) // It is kept, so it must have no room to spare.
 	if len(sealed) > overlay.MaxBytes {
 		d.fail(d.source, "", "the %s would be %d bytes, over the limit of %d MiB", d.kind.Kind, len(sealed), overlay.MaxBytes>>20)
 	}

@@ -78,6 +78,28 @@ func Summarize(all []Finding) []string {
 	return lines
 }
 
+// Bounds on one pool's findings. One slip in an overlay is repeated in thousands of pools.
+const (
+	maxFindings    = 50
+	maxFindingText = 1024
+)
+
+func bounded(all []Finding) []Finding {
+	kept := slices.Clone(all[:min(len(all), maxFindings)])
+	for i := range kept {
+		for _, text := range []*string{&kept[i].Path, &kept[i].Message} {
+			if len(*text) > maxFindingText {
+				*text = strings.ToValidUTF8((*text)[:maxFindingText], "") + "..."
+			}
+		}
+	}
+	if rest := len(all) - len(kept); rest > 0 {
+		next := all[len(kept)]
+		kept = append(kept, Finding{next.Pool, next.Source, overlay.Problem{Message: fmt.Sprintf("and %d more, which show once these are mended", rest)}})
+	}
+	return kept
+}
+
 // findings collects the findings of one pool, or of the set.
 type findings struct {
 	pool             string

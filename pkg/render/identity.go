@@ -30,6 +30,18 @@ func PoolSelector(set *v1alpha1.YurtAppSet, pool string) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: labels.Merge(shared.MatchLabels, labels.Set{names.PoolLabel: pool}), MatchExpressions: shared.MatchExpressions}
 }
 
+// selectorObject is toObject of the workload's selector, by a shorter way where it has only labels.
+func (d *draft) selectorObject() overlay.Object {
+	if len(d.selects.MatchExpressions) > 0 {
+		return toObject(d.selects)
+	}
+	matchLabels := make(overlay.Object, len(d.selects.MatchLabels))
+	for key, value := range d.selects.MatchLabels {
+		matchLabels[key] = value
+	}
+	return overlay.Object{"matchLabels": matchLabels}
+}
+
 // checkSelector refuses a layer that changed the selector. To repeat the set's is no change.
 func (d *draft) checkSelector(source Source, patched overlay.Object) {
 	got, want := overlay.Lookup(patched, "spec", "selector"), overlay.Lookup(d.object, "spec", "selector")

@@ -34,7 +34,7 @@ func (r *renderer) pool(spec *topology.Pool) Pool {
 	if r.workload != nil && len(spec.Errors) == 0 {
 		p.render(&pool)
 	}
-	pool.Errors, pool.Warnings = p.errors, p.warnings
+	pool.Errors, pool.Warnings = bounded(p.errors), bounded(p.warnings)
 	return pool
 }
 
@@ -81,10 +81,6 @@ func (p *poolRenderer) render(pool *Pool) {
 
 func (p *poolRenderer) draftWorkload(name string) *draft {
 	d := p.newDraft(p.workload, name)
-	overlay.Ensure(d.object, "spec")["selector"] = toObject(p.selects)
-	d.blame(SourceTemplate)
-	d.record(SourceTemplate, nil)
-	d.applyOverlays()
 	switch {
 	case p.spec.Replicas == nil:
 	case d.kind.Kind == kindDaemonSet:
@@ -104,9 +100,6 @@ func (p *poolRenderer) draftWorkload(name string) *draft {
 
 func (p *poolRenderer) draftCompanion(t *template, workload *draft) *draft {
 	d := p.newDraft(t, p.variables.resources[t.resource])
-	d.blame(t.source)
-	d.record(t.source, nil)
-	d.applyOverlays()
 	d.finishPatching()
 	d.attach(workload)
 	d.identify()

@@ -105,20 +105,24 @@ func (o Object) Decode() *unstructured.Unstructured {
 
 // Render renders every pool. It changes nothing in its input, and the same
 // input always gives the same result.
-func Render(in Input) *Result {
+func Render(in Input) *Result { return renderAll(in, nil) }
+
+// renderAll takes what it can from a cache, if it is given one.
+func renderAll(in Input, cache *Cache) *Result {
 	r := newRenderer(in)
 	resolved := topology.Resolve(&r.set.Spec, in.Nodes)
 	r.shared.addProblems(resolved.Errors, resolved.Warnings)
 	r.checkIdleOverlays(resolved.Pools)
 
 	result := &Result{Pools: make([]Pool, len(resolved.Pools))}
-	size := 0
+	earlier, size := cache.turnOver(r, resolved.Pools, result), 0
 	for i := range resolved.Pools {
-		result.Pools[i] = r.pool(&resolved.Pools[i])
-		for _, object := range result.Pools[i].Objects() {
-			size += len(object.JSON)
+		if pool := earlier[i]; pool != nil && r.workload != nil {
+			result.Pools[i] = *pool
+		} else {
+			result.Pools[i] = r.pool(&resolved.Pools[i])
 		}
-		if size > MaxRenderedBytes && r.workload != nil {
+		if size += result.Pools[i].size(); size > MaxRenderedBytes && r.workload != nil {
 			r.shared.fail(SourceTopology, "", "the pools' objects together pass the limit of %d MiB; split the set", MaxRenderedBytes>>20)
 			r.workload = nil // The remaining pools get only their names.
 		}
@@ -134,6 +138,15 @@ func Render(in Input) *Result {
 	return result
 }
 
+// size is what a pool counts for against MaxRenderedBytes.
+func (p *Pool) size() int {
+	size := len(p.Workload.JSON)
+	for _, companion := range p.Companions {
+		size += len(companion.JSON)
+	}
+	return size
+}
+
 // failSharedNames fails pools whose companions would have one name, as do
 // resource a of pool b-c and resource a-b of pool c.
 func failSharedNames(pools []Pool) {
@@ -147,7 +160,7 @@ func failSharedNames(pools []Pool) {
 	for i := range pools {
 		for _, companion := range pools[i].Companions {
 			if users[key{companion.Kind.Kind, companion.Name}] > 1 {
-				found := findings{pool: pools[i].Name, errors: pools[i].Errors}
+				found := findings{pool: pools[i].Name, errors: slices.Clip(pools[i].Errors)}
 				found.fail(SourceName, "", "another pool too has a %s named %s; rename a pool or a resource", companion.Kind.Kind, companion.Name)
 				pools[i].Errors = found.errors
 				pools[i].withdraw()

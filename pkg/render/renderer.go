@@ -27,6 +27,7 @@ type renderer struct {
 	// workload is nil if there is nothing to render from.
 	workload   *template
 	companions []*template
+	stages     map[string]*stage
 	zones      map[string]*time.Location
 	shared     findings
 	// trace is nil unless the steps are to be recorded.
@@ -45,7 +46,7 @@ type template struct {
 
 func newRenderer(in Input) *renderer {
 	set := in.Set
-	r := &renderer{adopted: in.Adopted, zones: map[string]*time.Location{}}
+	r := &renderer{adopted: in.Adopted, stages: map[string]*stage{}, zones: map[string]*time.Location{}}
 	r.set, r.shared.warnings = RestoreNulls(set)
 	raw, kind := set.Spec.WorkloadTemplate.Chosen()
 	if raw == nil {

@@ -89,8 +89,10 @@ func (b *bench) proc(file string) string {
 }
 
 // peakMiB is the most that the operator has had resident, the pages of its own program included.
-func (b *bench) peakMiB() float64 {
-	return must(strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(b.proc("status"))[1], 64)) / 1024
+func (b *bench) peakMiB() float64 { return b.statusMiB("VmHWM") }
+
+func (b *bench) statusMiB(field string) float64 {
+	return must(strconv.ParseFloat(regexp.MustCompile(field + `:\s*(\d+)`).FindStringSubmatch(b.proc("status"))[1], 64)) / 1024
 }
 
 // cpuSeconds is the operator's user and system time, which Linux counts in hundredths.

@@ -8,7 +8,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -70,7 +72,7 @@ func run() (err error) {
 	defer stop()
 	programs := must(os.MkdirTemp("", "poolpatch-bench-"))
 	defer func() { _ = os.RemoveAll(programs) }()
-	b := &bench{ctx: ctx, operatorProgram: must(cluster.Build(ctx, "poolpatch", programs)), pluginProgram: must(cluster.Build(ctx, "kubectl-yas", programs))}
+	b := &bench{ctx: ctx, operatorProgram: release(ctx, "poolpatch", programs), pluginProgram: release(ctx, "kubectl-yas", programs)}
 
 	for _, scenario := range scenarios {
 		if must(regexp.MatchString(*only, scenario.name)) {
@@ -88,6 +90,15 @@ func run() (err error) {
 		fmt.Fprintf(table, "%s\t%.3g%s\t%g%s\t%s\t%s\n", f.what, f.value, f.unit, f.target, f.unit, verdict, f.detail)
 	}
 	return table.Flush()
+}
+
+// release builds a program as it is shipped.
+func release(ctx context.Context, name, dir string) string {
+	path := filepath.Join(dir, fmt.Sprintf("%s-%s-%s", name, runtime.GOOS, runtime.GOARCH))
+	build := exec.CommandContext(ctx, "make", "-s", "-C", cluster.Path(), "DIST="+dir, path)
+	build.Stderr = os.Stderr
+	check(build.Run())
+	return path
 }
 
 // failure ends the benchmark. No figure is worth having after an error, so none is handled.
