@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,9 @@ import (
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200) // It lives for a second, so time matters more than memory.
+	}
 	args := os.Args[1:]
 	// kubectl completes a plugin's arguments by running a program of this name.
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {

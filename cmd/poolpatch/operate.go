@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,6 +27,10 @@ import (
 	"github.com/poolpatch/poolpatch/internal/webhook"
 )
 
+// gcPercent is below Go's 100, which lets the heap grow to twice what is in use.
+// The operator is idle for most of its life, so memory costs more than collecting does.
+const gcPercent = 40
+
 // operate runs the operator until ctx ends.
 func operate(ctx context.Context, opts *options) error {
 	config, err := ctrl.GetConfig()
@@ -37,6 +42,9 @@ func operate(ctx context.Context, opts *options) error {
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if err := preflight.CheckCRD(ctx, config, opts.api.Group); err != nil {
 		return err
 	}

@@ -206,7 +206,7 @@ func (o *editOptions) report(result *pooledit.Result, edited *unstructured.Unstr
 	}
 	switch format := *o.printing.OutputFormat; {
 	case format == "yaml" || format == "" && o.local:
-		return printObjects(o.Out, "yaml", []*unstructured.Unstructured{edited})
+		return (&outputFlag{"yaml"}).printSets(o.Out, edited)
 	case format != "":
 		printer, _ := o.printing.ToPrinter() // It has been validated.
 		return printer.PrintObj(edited, o.Out)

@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -74,11 +72,6 @@ type document struct {
 // String reads like "web.yaml: set web".
 func (d document) String() string { return fmt.Sprintf("%s: set %s", d.source, d.GetName()) }
 
-// asUTF8 reads what an editor on Windows saves, too.
-func asUTF8(in io.Reader) io.Reader {
-	return transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-}
-
 // read reads as kubectl does, with kubectl's own reader. It goes on past a bad
 // file, and returns an error for each.
 func (f *inputFlags) read(stdin io.Reader) ([]document, []error) {
@@ -86,12 +79,9 @@ func (f *inputFlags) read(stdin io.Reader) ([]document, []error) {
 	if f.Kustomize != "" {
 		builder.FilenameParam(false, &f.FilenameOptions)
 	}
+	var errs []error
 	for _, name := range f.Filenames {
-		if name == "-" {
-			builder.Stream(asUTF8(stdin), "standard input")
-		} else {
-			builder.FilenameParam(false, &resource.FilenameOptions{Filenames: []string{name}, Recursive: f.Recursive})
-		}
+		errs = append(errs, addInput(builder, name, f.Recursive, stdin)...)
 	}
 	infos, err := builder.Do().Infos()
 
@@ -102,13 +92,14 @@ func (f *inputFlags) read(stdin io.Reader) ([]document, []error) {
 		}
 	}
 	if err == nil {
-		return documents, nil
+		return documents, errs
 	}
-	return documents, utilerrors.Flatten(utilerrors.NewAggregate([]error{err})).Errors()
+	return documents, append(errs, utilerrors.Flatten(utilerrors.NewAggregate([]error{err})).Errors()...)
 }
 
 // readSets is read for the sets alone. To find none is an error.
 func (f *inputFlags) readSets(stdin io.Reader) ([]document, []error) {
+	crdcheck.Prepare()
 	documents, errs := f.read(stdin)
 	sets := slices.DeleteFunc(documents, func(d document) bool { return !d.isSet() })
 	if len(sets) == 0 && errs == nil {

@@ -90,7 +90,9 @@ func decodeOne(data []byte) (overlay.Object, error) {
 			return nil, errors.New("is empty")
 		}
 		if err == nil && !json.Valid(document) {
-			document, err = sigsyaml.YAMLToJSON(document)
+			if err = checkAliases(document); err == nil {
+				document, err = sigsyaml.YAMLToJSON(document)
+			}
 		}
 		switch {
 		case err != nil:

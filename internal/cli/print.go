@@ -2,12 +2,16 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v2"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
@@ -32,7 +36,11 @@ func (f *outputFlag) printSets(out io.Writer, sets ...*unstructured.Unstructured
 	if f.format == "json" && len(sets) == 1 {
 		return printIndented(out, sets[0].Object)
 	}
-	return printObjects(out, f.format, sets)
+	objects := make([]printable, len(sets))
+	for i, set := range sets {
+		objects[i] = func() *unstructured.Unstructured { return set }
+	}
+	return printObjects(out, f.format, objects)
 }
 
 func toUnstructured(set *v1alpha1.YurtAppSet) (*unstructured.Unstructured, error) {
@@ -44,44 +52,49 @@ func toUnstructured(set *v1alpha1.YurtAppSet) (*unstructured.Unstructured, error
 	return object, object.UnmarshalJSON(data)
 }
 
+// printable gives an object when its turn comes. Decoded all at once, a large set's would fill the memory.
+type printable func() *unstructured.Unstructured
+
 // printObjects prints a YAML stream, or one JSON List.
-func printObjects(out io.Writer, format string, objects []*unstructured.Unstructured) error {
-	buffered := bufio.NewWriter(out)
-	printer := printYAML
+func printObjects(out io.Writer, format string, objects []printable) error {
+	// YAML is encoded directly. kubectl's printer goes by way of JSON that it
+	// parses as YAML, which refuses or alters some control characters.
+	encode, start, between, end := yaml.Marshal, "", "---\n", ""
 	if format == "json" {
-		printer = printJSON
+		encode, start, between, end = encodeListItem, "{\n    \"apiVersion\": \"v1\",\n    \"kind\": \"List\",\n    \"items\": [", ",", "\n    ]\n}\n"
 	}
-	if err := printer(buffered, objects); err != nil {
-		return err
+	buffered, separator := bufio.NewWriter(out), ""
+	fmt.Fprint(buffered, start)
+	for batch := range slices.Chunk(objects, 64) {
+		var group errgroup.Group
+		group.SetLimit(runtime.GOMAXPROCS(0))
+		texts := make([][]byte, len(batch))
+		for i, object := range batch {
+			group.Go(func() (err error) {
+				texts[i], err = encode(object().Object)
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		for _, text := range texts {
+			fmt.Fprintf(buffered, "%s%s", separator, text)
+			separator = between
+		}
 	}
+	fmt.Fprint(buffered, end)
 	return buffered.Flush()
 }
 
-// printYAML encodes the objects directly. kubectl's printer goes by way of JSON
-// that it parses as YAML, which refuses or alters some control characters.
-func printYAML(out io.Writer, objects []*unstructured.Unstructured) error {
-	if len(objects) == 0 {
-		return nil
-	}
-	encoder := yaml.NewEncoder(out)
-	for _, object := range objects {
-		if err := encoder.Encode(object.Object); err != nil {
-			return err
-		}
-	}
-	return encoder.Close()
-}
-
-func printJSON(out io.Writer, objects []*unstructured.Unstructured) error {
-	list := struct {
-		APIVersion string           `json:"apiVersion"`
-		Kind       string           `json:"kind"`
-		Items      []map[string]any `json:"items"`
-	}{"v1", "List", make([]map[string]any, len(objects))}
-	for i, object := range objects {
-		list.Items[i] = object.Object
-	}
-	return printIndented(out, list)
+func encodeListItem(object any) ([]byte, error) {
+	const indent = "        "
+	out := bytes.NewBufferString("\n" + indent)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(indent, "    ")
+	err := encoder.Encode(object)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 func printIndented(out io.Writer, value any) error {

@@ -70,7 +70,7 @@ func (o *renderOptions) run(ctx context.Context) (err error) {
 	for _, err := range errs {
 		o.fail("%v", err)
 	}
-	var objects []*unstructured.Unstructured
+	var objects []printable
 	for _, set := range sets {
 		objects = append(objects, o.render(ctx, set)...)
 	}
@@ -85,7 +85,7 @@ func (o *renderOptions) run(ctx context.Context) (err error) {
 }
 
 // render returns the objects of the pools that render. As in a cluster, one pool's error stops no other.
-func (o *renderOptions) render(ctx context.Context, d document) []*unstructured.Unstructured {
+func (o *renderOptions) render(ctx context.Context, d document) []printable {
 	set, errs := d.decodeSet(ctx, o.connection)
 	for _, err := range errs {
 		o.fail("%s: %v", d, err)
@@ -106,17 +106,19 @@ func (o *renderOptions) render(ctx context.Context, d document) []*unstructured.
 		o.fail("%s: %s", d, finding)
 	}
 
-	var objects []*unstructured.Unstructured
+	var objects []printable
 	for _, pool := range result.Pools {
 		if o.poolsSeen = append(o.poolsSeen, pool.Name); !o.concerns(pool.Name) {
 			continue
 		}
 		for _, rendered := range pool.Objects() {
-			object := rendered.Decode()
-			if d.GetNamespace() == "" && *o.connection.Namespace == "" {
-				object.SetNamespace("") // So that the output does not depend on the reader's kubeconfig.
-			}
-			objects = append(objects, object)
+			objects = append(objects, func() *unstructured.Unstructured {
+				object := rendered.Decode()
+				if d.GetNamespace() == "" && *o.connection.Namespace == "" {
+					object.SetNamespace("") // So that the output does not depend on the reader's kubeconfig.
+				}
+				return object
+			})
 		}
 	}
 	return objects

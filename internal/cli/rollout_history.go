@@ -49,7 +49,7 @@ func (o *historyOptions) run(ctx context.Context, t *target, _ []string) error {
 		if err != nil {
 			return err
 		}
-		return printObjects(t.Out, "yaml", []*unstructured.Unstructured{{Object: content}})
+		return (&outputFlag{"yaml"}).printSets(t.Out, &unstructured.Unstructured{Object: content})
 	}
 
 	pools := map[string]int{}

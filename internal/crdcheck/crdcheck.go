@@ -50,6 +50,9 @@ var load = sync.OnceValues(func() (*checker, error) {
 	return &checker{structure, validator, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, err
 })
 
+// Prepare starts compiling the CRD's rules, which Decode would otherwise have to wait for.
+func Prepare() { go func() { _, _ = load() }() }
+
 // Decode returns the set that the API server would store, or all its reasons for refusing it.
 func Decode(ctx context.Context, object *unstructured.Unstructured) (*v1alpha1.YurtAppSet, []error) {
 	if got := object.GetAPIVersion(); got != v1alpha1.GroupVersion.String() && got != v1alpha1.SideBySide.String() {

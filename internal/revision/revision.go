@@ -47,15 +47,28 @@ func contentOf(set *v1alpha1.YurtAppSet) Content {
 // encode sorts all keys, as the API server does when it patches. A revision's
 // data is immutable, and is compared byte by byte.
 func (c Content) encode() []byte {
-	var generic any
-	data, err := json.Marshal(c)
+	// Pool by pool, since decoded they take many times the room.
+	pools := make([]any, len(c.Topology.Pools))
+	for i := range pools {
+		pools[i] = json.RawMessage(overlay.Encode(decoded(&c.Topology.Pools[i])))
+	}
+	c.Topology.Pools = nil
+	content := decoded(c)
+	if len(pools) > 0 {
+		overlay.Ensure(content, "topology")["pools"] = pools
+	}
+	return overlay.Encode(content)
+}
+
+func decoded(value any) (object overlay.Object) {
+	data, err := json.Marshal(value)
 	if err == nil {
-		err = kjson.UnmarshalCaseSensitivePreserveInts(data, &generic)
+		err = kjson.UnmarshalCaseSensitivePreserveInts(data, &object)
 	}
 	if err != nil {
 		panic(fmt.Sprintf("a set that came from JSON has no JSON form: %v", err))
 	}
-	return overlay.Encode(generic)
+	return object
 }
 
 // Name returns the name of the set's present revision.
