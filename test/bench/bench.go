@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -74,30 +73,23 @@ func (b *bench) stopOperator() {
 
 func (b *bench) metric(pattern string) float64 { return must(b.operator.Metric(b.ctx, pattern)) }
 
-// awaitRest waits until the operator has made no pass for longer than it holds anything back.
+// awaitRest waits until the operator has been idle for longer than it holds anything back.
+// It reads the metrics only once the CPU says so, since serving them takes CPU too.
 func (b *bench) awaitRest() {
-	passes := -1.0
-	check(wait.PollUntilContextTimeout(b.ctx, 1200*time.Millisecond, 10*time.Minute, true, func(context.Context) (bool, error) {
-		before := passes
-		passes = b.metric("controller_runtime_reconcile_total")
-		return passes == before && b.metric("(workqueue_depth|controller_runtime_active_workers)") == 0, nil
+	used := -1.0
+	check(wait.PollUntilContextTimeout(b.ctx, 1500*time.Millisecond, 10*time.Minute, true, func(context.Context) (bool, error) {
+		before := used
+		used = b.cpuSeconds()
+		return used-before < 0.015 && b.metric("(workqueue_depth|controller_runtime_active_workers)") == 0, nil
 	}))
 }
 
-func (b *bench) proc(file string) string {
-	return string(must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", b.operator.PID(), file))))
-}
-
 // peakMiB is the most that the operator has had resident, the pages of its own program included.
-func (b *bench) peakMiB() float64 { return b.statusMiB("VmHWM") }
-
-func (b *bench) statusMiB(field string) float64 {
-	return must(strconv.ParseFloat(regexp.MustCompile(field + `:\s*(\d+)`).FindStringSubmatch(b.proc("status"))[1], 64)) / 1024
-}
+func (b *bench) peakMiB() float64 { return must(b.operator.Memory("VmHWM")) }
 
 // cpuSeconds is the operator's user and system time, which Linux counts in hundredths.
 func (b *bench) cpuSeconds() float64 {
-	fields := strings.Fields(b.proc("stat"))
+	fields := strings.Fields(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", b.operator.PID())))))
 	return (must(strconv.ParseFloat(fields[13], 64)) + must(strconv.ParseFloat(fields[14], 64))) / 100
 }
 

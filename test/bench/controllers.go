@@ -14,6 +14,9 @@ import (
 func (b *bench) withControllers() {
 	const pools = 200
 	f := b.newFleet(b.newNamespace(), "till", pools)
+	f.set.Spec.Rollout = &v1alpha1.Rollout{
+		MaxConcurrent: new(intstr.FromString("10%")), Waves: []v1alpha1.Wave{{Name: "canary", PoolChoice: v1alpha1.PoolChoice{Pools: []string{"site-0000"}}}},
+	}
 	var nodes []cluster.Node
 	for i, pool := range f.set.Spec.Topology.Pools {
 		nodes = append(nodes, cluster.Node{Name: fmt.Sprint("node-", i), Labels: map[string]string{siteLabel: pool.Name}})
@@ -26,11 +29,7 @@ func (b *bench) withControllers() {
 		change func() error
 	}{
 		{"being created", f.create},
-		{"in a rollout", func() error {
-			check(f.edit("/spec/rollout", v1alpha1.Rollout{MaxConcurrent: new(intstr.FromString("10%")),
-				Waves: []v1alpha1.Wave{{Name: "canary", PoolChoice: v1alpha1.PoolChoice{Pools: []string{"site-0000"}}}}}))
-			return f.release(1)()
-		}},
+		{"in a rollout", f.release(1)},
 	} {
 		earlier := len(b.writes(f.set.Namespace, "yurtappsets"))
 		b.profiled("controllers", 10, func() {

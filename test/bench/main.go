@@ -24,7 +24,7 @@ import (
 
 var (
 	only     = flag.String("run", "", "Run only the scenarios whose names match this `pattern`.")
-	rounds   = flag.Int("rounds", 3, "How often to repeat each timing. The median counts.")
+	rounds   = flag.Int("rounds", 5, "How often to repeat each timing. The median counts.")
 	profiles = flag.String("profiles", "", "Write the operator's CPU and heap profiles into this `folder`. That costs a little of both.")
 )
 

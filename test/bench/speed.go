@@ -36,7 +36,7 @@ func (b *bench) throughput(pools int, mostMiB float64) {
 		b.report(fmt.Sprintf("%s, %d pools, to the bare client", what, pools), median(ratios[i]), 1.15, "",
 			"%.2f to %.2f; %.2f with the storing of the set; the bare client took %.1f s", slices.Min(ratios[i]), slices.Max(ratios[i]), median(whole[i]), median(bare[i]))
 	}
-	b.report(fmt.Sprintf("peak memory, %d pools", pools), slices.Max(peaks), mostMiB, " MiB", "the highest of %d; the lowest was %.1f; %.1f of it is the program's file", len(peaks), slices.Min(peaks), b.statusMiB("RssFile"))
+	b.report(fmt.Sprintf("peak memory, %d pools", pools), slices.Max(peaks), mostMiB, " MiB", "the highest of %d; the lowest was %.1f; %.1f of it is the program's file", len(peaks), slices.Min(peaks), must(b.operator.Memory("RssFile")))
 }
 
 func (b *bench) writes(namespace, resource string) (times []time.Time) {
@@ -49,7 +49,7 @@ func (b *bench) writes(namespace, resource string) (times []time.Time) {
 }
 
 func (b *bench) onePoolEdit(pools int) {
-	f, edits := b.last, 3**rounds
+	f, edits := b.last, 2**rounds+1
 	before := len(b.writes(f.set.Namespace, "deployments"))
 	var seen, whole []float64
 	b.profiled("one-pool", 2.5*float64(edits), func() {

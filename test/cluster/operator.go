@@ -23,6 +23,25 @@ func (c *Cluster) Install(ctx context.Context) error {
 	})
 }
 
+// InstallWebhook installs config/webhook, with a Service that leads to loopback. It returns the flag that has an operator serve it.
+func (c *Cluster) InstallWebhook(ctx context.Context) (flag string, err error) {
+	addresses, err := FreeAddresses(1)
+	if err != nil {
+		return "", err
+	}
+	for _, args := range [][]string{
+		{"apply", "-k", Path("config", "webhook")},
+		{"patch", "service/poolpatch-webhook", "-p", `{"spec": {"type": "ExternalName", "externalName": "localhost"}}`},
+		{"patch", "validatingwebhookconfiguration/poolpatch-webhook", "--type=json", "-p",
+			fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/service/port", "value": %d}]`, addresses[0].Port())},
+	} {
+		if _, err := c.Kubectl().Run(ctx, "", append(args, "-n", "poolpatch-system")...); err != nil {
+			return "", err
+		}
+	}
+	return "--webhook-bind-address=" + addresses[0].String(), nil
+}
+
 // Operator is the built operator, running beside the cluster.
 type Operator struct {
 	*Process

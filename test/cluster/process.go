@@ -49,6 +49,15 @@ func (c *Cluster) start(program, kubeconfig string, args ...string) (*Process, e
 	return p, nil
 }
 
+// StartUnwatched runs a program that may end by itself: the cluster does not take that for a crash.
+func (c *Cluster) StartUnwatched(program, kubeconfig string, args ...string) (*Process, error) {
+	process, err := c.start(program, kubeconfig, args...)
+	if err == nil {
+		process.stopped.Store(true)
+	}
+	return process, err
+}
+
 // Kill ends the process as kill -9 does, and waits for it.
 func (p *Process) Kill() { p.end(syscall.SIGKILL) }
 
@@ -67,6 +76,28 @@ func (p *Process) end(signal syscall.Signal) {
 // PID returns the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
+// Ended reports whether the process has ended, by itself or not.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// Memory returns a field of the process's /proc status, such as VmHWM, in MiB.
+func (p *Process) Memory(field string) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(status), field+":")
+	var kib float64
+	_, err = fmt.Sscan(rest, &kib)
+	return kib / 1024, err
+}
+
 // Log returns what the process has printed.
 func (p *Process) Log() string {
 	data, err := os.ReadFile(p.log)
@@ -77,16 +108,11 @@ func (p *Process) Log() string {
 }
 
 func (p *Process) crash() error {
-	select {
-	case <-p.exited:
-		if !p.stopped.Load() {
-			lines := strings.Split(strings.TrimSpace(p.Log()), "\n")
-			return fmt.Errorf("%s ended (%s):\n%s", filepath.Base(p.cmd.Path), p.cmd.ProcessState,
-				strings.Join(lines[max(0, len(lines)-20):], "\n"))
-		}
-	default:
+	if !p.Ended() || p.stopped.Load() {
+		return nil
 	}
-	return nil
+	lines := strings.Split(strings.TrimSpace(p.Log()), "\n")
+	return fmt.Errorf("%s ended (%s):\n%s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, strings.Join(lines[max(0, len(lines)-20):], "\n"))
 }
 
 // await polls until ready succeeds. It gives up at once if a process has crashed.

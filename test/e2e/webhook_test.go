@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -26,20 +25,15 @@ func expectJudgement() {
 	Expect(refusal(set{Pools: []string{badPool}})).To(MatchError(ContainSubstring(badPoolError)))
 }
 
-// serveWebhook installs config/webhook, with a Service that leads to the operator on loopback.
+// serveWebhook has the operator serve the webhook, until the spec ends.
 func serveWebhook() {
 	GinkgoHelper()
-	address := must(cluster.FreeAddresses(1))[0]
-	system := func(args ...string) { must(kubectlAt.Run(ctx, "", append(args, "-n", "poolpatch-system")...)) }
-	system("apply", "-k", cluster.Path("config/webhook"))
+	flag := must(local.InstallWebhook(ctx))
 	DeferCleanup(func() {
-		system("delete", "-k", cluster.Path("config/webhook"))
+		must(kubectlAt.Run(ctx, "", "delete", "-k", cluster.Path("config/webhook")))
 		Eventually(func() error { return refusal(set{Name: "probe", Pools: []string{badPool}}, "--dry-run=server") }).Should(Succeed())
 	})
-	system("patch", "service/poolpatch-webhook", "-p", `{"spec": {"type": "ExternalName", "externalName": "localhost"}}`)
-	system("patch", "validatingwebhookconfiguration/poolpatch-webhook", "--type=json", "-p",
-		fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/service/port", "value": %d}]`, address.Port()))
-	restartOperator("--webhook-bind-address=" + address.String())
+	restartOperator(flag)
 	awaitWebhook()
 }
 
