@@ -16,9 +16,6 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"github.com/go-logr/logr"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-
 	"github.com/poolpatch/poolpatch/test/cluster"
 )
 
@@ -51,7 +48,6 @@ type figure struct {
 
 func main() {
 	flag.Parse()
-	log.SetLogger(logr.Discard())
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)

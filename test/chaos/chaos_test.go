@@ -16,9 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/poolpatch/poolpatch/test/cluster"
 )
@@ -67,7 +65,6 @@ func (t *tally) sum(counts map[string]int) (total int, text string) {
 }
 
 func TestChaos(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	ctx := t.Context()
 	program := must(cluster.Build(ctx, "poolpatch", t.TempDir()))
 	local := must(cluster.Start(ctx, os.Stderr))

@@ -34,7 +34,7 @@ func (c *Cluster) start(program, kubeconfig string, args ...string) (*Process, e
 	defer log.Close()
 
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = c.Dir, []string{"HOME=" + c.Dir, "TMPDIR=" + c.Dir, "KUBECONFIG=" + kubeconfig}
+	cmd.Dir, cmd.Env = c.Dir, []string{"HOME=" + c.Dir, "TMPDIR=" + c.Dir, "KUBECONFIG=" + kubeconfig, "GORACE=halt_on_error=1"}
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = childAttributes()
 	if err := cmd.Start(); err != nil {

@@ -108,6 +108,9 @@ var _ = BeforeEach(func() {
 })
 
 var _ = JustAfterEach(func() {
+	if operator != nil {
+		Expect(operator.Log()).NotTo(ContainSubstring("DATA RACE"))
+	}
 	if CurrentSpecReport().Failed() {
 		state, _ := kubectlAt.Run(ctx, "", "get", "yas,deployments,statefulsets,pods,events", "-n", namespace)
 		statuses, _ := kubectlAt.Run(ctx, "", "get", "yas", "-n", namespace, "-o", "jsonpath={.items[*].status}")

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
