@@ -67,12 +67,17 @@ lint: ## Run go vet and golangci-lint.
 	$(call tool,golangci-lint) run
 	lint=$(call tool,golangci-lint) && cd tools/image && go vet ./... && "$$lint" run
 
+.PHONY: vulncheck
+vulncheck: ## Run govulncheck. VULNFLAGS=-db=URL names another database.
+	$(call tool,govulncheck) $(VULNFLAGS) ./cmd/...
+
 .PHONY: generate manifests
-generate manifests: ## Regenerate the deep copies, the CRD, the role and all that is made from them.
+generate manifests: ## Regenerate the deep copies, the CRD, the role, the API reference and all that is made from them.
 	$(call tool,controller-gen) object paths=./api/...
 	$(call tool,controller-gen) crd paths=./api/... output:stdout | go run ./hack/finishcrd >$(CRD).new
 	mv $(CRD).new $(CRD)
 	$(call tool,controller-gen) rbac:roleName=poolpatch 'paths={./controllers/...,./internal/...,./cmd/...}' output:rbac:dir=config/rbac
+	$(call tool,crd-ref-docs) --source-path=api --config=hack/apidocs/config.yaml --templates-dir=hack/apidocs --renderer=markdown --output-path=docs/api.md --log-level=ERROR
 	go run ./hack/mergekeys >docs/lists.md
 	go run ./hack/kustomizegen config/kustomize
 	cp $(CRD) charts/poolpatch/generated/crd.yaml
