@@ -62,11 +62,12 @@ func (o *convertOptions) run(ctx context.Context) error {
 	var sources []document
 	given := map[string]map[string]string{}
 	for _, d := range documents {
-		if d.GroupVersionKind().GroupKind() == nodePoolKind {
+		switch {
+		case d.GroupVersionKind().GroupKind() == nodePoolKind:
 			given[d.GetName()] = d.GetLabels()
-		} else if convert.Converts(d.Unstructured) {
+		case convert.Converts(d.Unstructured):
 			sources = append(sources, d)
-		} else {
+		default:
 			o.warn("%s: %s %s needs no converting, and is left out", d.source, d.GetKind(), d.GetName())
 		}
 	}

@@ -36,7 +36,8 @@ func (k *Keys) Parse(args []string) error {
 		key, value, sets := strings.Cut(arg, "=")
 		if !IsPair(arg) {
 			return fmt.Errorf("%q is neither KEY=VALUE nor KEY-", arg)
-		} else if sets {
+		}
+		if sets {
 			k.set[key] = value
 		} else {
 			key = strings.TrimSuffix(key, "-")

@@ -108,7 +108,7 @@ func describe(changes []Change, edit func(string) string, named bool) string {
 	for _, change := range changes {
 		heading := change.Kind
 		if named {
-			heading = change.Key.String()
+			heading = change.String()
 		}
 		switch {
 		case change.Before == nil:

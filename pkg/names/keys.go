@@ -37,7 +37,7 @@ const (
 	ClaimsRetainedAnnotation = Prefix + "claims-retained"
 )
 
-// AdoptByAnnotation, as <set>/<pool>, is written by users on an object that they want that pool to take over.
+// AdoptByAnnotation is written by users, as <set>/<pool>, on an object that they want that pool to take over.
 const AdoptByAnnotation = Prefix + "adopt-by"
 
 // AdoptingPool returns the pool of the named set that the annotations offer their object to, or "".

@@ -29,8 +29,12 @@ func Survey(terms []corev1.NodeSelectorTerm, nodes []Node) []Presence {
 	index := nodeIndex{all: nodes, byLabel: map[string]map[string][]Node{}}
 	presences := make([]Presence, len(terms))
 	for i, term := range terms {
+		candidates := index.candidates(term)
+		if len(candidates) == 0 {
+			continue
+		}
 		matches := matcher(term)
-		for _, node := range index.candidates(term) {
+		for _, node := range candidates {
 			switch {
 			case !matches(&node):
 			case node.Ready:
@@ -85,8 +89,18 @@ func Concerns(spec *v1alpha1.Topology, before, after *Node) bool {
 		if spec.Discovery != nil && IsEmpty(pool.NodeSelectorTerm) {
 			return false // It has discovery's term.
 		}
+		if excludes(pool.NodeSelectorTerm, before) && excludes(pool.NodeSelectorTerm, after) {
+			return false
+		}
 		matches := matcher(pool.NodeSelectorTerm)
 		return matches(before) != matches(after) || flipped && matches(after)
+	})
+}
+
+// excludes is true for most nodes that a term does not match, and spares compiling it to find that out.
+func excludes(term corev1.NodeSelectorTerm, node *Node) bool {
+	return node == nil || slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
+		return r.Operator == corev1.NodeSelectorOpIn && !slices.Contains(r.Values, node.Labels[r.Key])
 	})
 }
 

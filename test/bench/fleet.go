@@ -60,8 +60,6 @@ func imagePatch(pool, tag int) *runtime.RawExtension {
 	return &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"spec":{"template":{"spec":{"containers":[{"name":"app","image":"example.com/app-%d:%d"}]}}}}`, pool, tag)}
 }
 
-func (f *fleet) size() int { return len(f.set.Spec.Topology.Pools) }
-
 func (f *fleet) create() error { return f.cluster.Client.Create(f.ctx, f.set.DeepCopy()) }
 
 // edit replaces one value of the stored set.
