@@ -2,6 +2,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -55,7 +56,7 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 	set.SetGroupVersionKind(r.kind)
 	memory := r.memories.of(set)
 
-	var report status.Report
+	report := status.Report{Err: errPanicked} // An empty one would say that there are no pools, and wipe out the rollout.
 	var retry alarm
 	defer func() { result, err = r.finish(ctx, set, memory, report, retry, err) }()
 
@@ -78,8 +79,11 @@ func (r *YurtAppSetReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 	return ctrl.Result{}, nil
 }
 
-// errTooSoon ends a pass whose step cannot be stored yet, and so cannot be taken.
-var errTooSoon = errors.New("the status has only just been written")
+var (
+	errPanicked = errors.New("the operator hit a fault of its own; see its log")
+	// errTooSoon ends a pass whose step cannot be stored yet, and so cannot be taken.
+	errTooSoon = errors.New("the status has only just been written")
+)
 
 // commit stores what must be in the cluster before the plan is acted on, so
 // that being killed at any moment skips no gate and loses no revision.
@@ -104,7 +108,7 @@ func (r *YurtAppSetReconciler) finish(ctx context.Context, set *v1alpha1.YurtApp
 	if errors.Is(err, errTooSoon) {
 		return ctrl.Result{RequeueAfter: (&alarm{memory.status.Due()}).remaining()}, nil
 	}
-	report.Err = err
+	report.Err = cmp.Or(err, report.Err)
 	retryAt, publishErr := r.status.Publish(ctx, set, &memory.status, report)
 	if err := errors.Join(err, publishErr); err != nil {
 		return ctrl.Result{}, err

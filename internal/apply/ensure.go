@@ -41,7 +41,7 @@ func (p *Pass) ensure(ctx context.Context, want Want, cached client.Object, mode
 	if err := p.inSlot(ctx, func() error { return task.run(ctx) }); err != nil {
 		task.Outcome = failed(record, task.Live, err)
 	} else if mode != rehearsal {
-		record.failures = 0
+		record.failures, record.outages = 0, 0
 	}
 	record.remember(want, cached, task.Outcome)
 	return task.Outcome
@@ -154,7 +154,10 @@ func (t *task) wasApplied(manifest *unstructured.Unstructured) bool {
 func failed(record *record, live client.Object, err error) Outcome {
 	record.failures++
 	outcome := Outcome{Live: live, RetryAt: time.Now().Add(retryDelay(record.failures))}
-	switch forgiven := record.failures <= slipsForgiven; {
+	if isOutage(err) {
+		record.outages++
+	}
+	switch forgiven := record.failures-record.outages <= slipsForgiven; {
 	case isRace(err) && forgiven:
 		outcome.Waiting = "it changed while it was being written; trying again"
 	case isOutage(err), apierrors.IsInternalError(err) && forgiven && !classify(err).Lasting:

@@ -36,3 +36,13 @@ func TestWhenAnErrorFailsAPool(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutageUsesUpNoForgiveness(t *testing.T) {
+	record := &record{}
+	for range 2 * slipsForgiven {
+		failed(record, nil, apierrors.NewTooManyRequests("busy", 1))
+	}
+	if outcome := failed(record, nil, errOvertaken); outcome.Failure != nil {
+		t.Errorf("a race failed the pool: %v", outcome.Failure)
+	}
+}

@@ -51,9 +51,10 @@ type record struct {
 	tolerated []difference
 
 	// The last attempt, if it must not be repeated before its outcome's RetryAt.
-	last     attempt
-	outcome  Outcome
-	failures int
+	last    attempt
+	outcome Outcome
+	// failures counts the errors in a row, and outages those of them that say nothing about the object.
+	failures, outages int
 
 	// The last small write that succeeded, and the resourceVersion that prompted it.
 	changed     attempt
@@ -149,7 +150,7 @@ func (r *record) vouchesFor(want Want, live client.Object) bool {
 
 func (r *record) remember(want Want, cached client.Object, outcome Outcome) {
 	if r.last.version != want.version() {
-		r.failures = min(r.failures, 1)
+		r.failures, r.outages = min(r.failures, 1), min(r.outages, 1)
 	}
 	r.last, r.outcome = attemptAt(want, cached), Outcome{}
 	if !outcome.RetryAt.IsZero() {

@@ -110,7 +110,7 @@ func (p *Pass) change(ctx context.Context, key Key, live client.Object, what str
 		record.last, record.outcome = attempt, failed(record, live, err)
 		return record.outcome
 	}
-	record.changed, record.changedFrom, record.failures = attempt, live.GetResourceVersion(), 0
+	record.changed, record.changedFrom, record.failures, record.outages = attempt, live.GetResourceVersion(), 0, 0
 	record.applied = version{} // If the pool comes back, that is a creation, not a repair.
 	return Outcome{Live: live}
 }
