@@ -2,6 +2,8 @@ package controllers
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,7 +28,8 @@ func (r *YurtAppSetReconciler) apply(ctx context.Context, p *plan) {
 
 	// Leavers go first, so that their grace period is on record before the pools
 	// that replace them can make the loss look small.
-	inParallel(p.leaving, func(pool *leavingPool) { p.applyLeaving(ctx, pass, pool) })
+	discovered := sync.OnceValues(func() (map[string]bool, error) { return discoverUncached(ctx, r.server, p.set.Spec.Topology.Discovery) })
+	inParallel(p.leaving, func(pool *leavingPool) { p.applyLeaving(ctx, pass, pool, discovered) })
 	inParallel(p.wanted, func(pool *wantedPool) { applyWanted(ctx, pass, pool) })
 
 	if p.policy == nil { // Without a rollout, history is only a convenience, and holds up no pool.
@@ -34,7 +37,7 @@ func (r *YurtAppSetReconciler) apply(ctx context.Context, p *plan) {
 	}
 }
 
-func (p *plan) applyLeaving(ctx context.Context, pass *apply.Pass, pool *leavingPool) {
+func (p *plan) applyLeaving(ctx context.Context, pass *apply.Pass, pool *leavingPool, discovered func() (map[string]bool, error)) {
 	switch anchor := pool.anchor(); {
 	case len(p.rendered.Errors) > 0: // The list of pools may be as wrong as the rest.
 		anchor.outcome.Waiting = "it is kept until the set's errors are mended"
@@ -43,6 +46,11 @@ func (p *plan) applyLeaving(ctx context.Context, pass *apply.Pass, pool *leaving
 	case !pool.removal.Due(p.now):
 		anchor.outcome = pass.MarkAbsent(ctx, anchor.key, anchor.cached, pool.removal.Since)
 	default:
+		// A watch can lag by more than a short grace period, and a pool's nodes may be back.
+		if pools, err := discovered(); err != nil || pools[pool.name] {
+			anchor.outcome.Waiting, anchor.outcome.RetryAt = "it is kept until the API server shows that it has no nodes", p.now.Add(time.Second)
+			return
+		}
 		// The anchor goes last, so that an interrupted removal still knows that it is due.
 		for i := range pool.objects {
 			object := &pool.objects[i]

@@ -7,12 +7,16 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/internal/workload"
+	"github.com/poolpatch/poolpatch/pkg/names"
 	"github.com/poolpatch/poolpatch/pkg/topology"
 )
 
@@ -57,6 +61,23 @@ func ListNodes(ctx context.Context, cache client.Reader) ([]topology.Node, error
 		nodes[i] = topology.NodeOf(&list.Items[i])
 	}
 	return nodes, nil
+}
+
+// discoverUncached returns the names of the pools that the API server's own nodes give.
+func discoverUncached(ctx context.Context, server client.Reader, discovery *v1alpha1.Discovery) (map[string]bool, error) {
+	pools := map[string]bool{}
+	if discovery == nil {
+		return pools, nil
+	}
+	labelled, err := labels.Parse(discovery.LabelKey)
+	if err != nil {
+		return nil, err
+	}
+	return pools, workload.EachMetadata(ctx, server, corev1.SchemeGroupVersion.WithKind("Node"), "", labelled, func(node *metav1.PartialObjectMetadata) {
+		for value := range topology.Discover(discovery, []topology.Node{{Name: node.Name, Labels: node.Labels}}) {
+			pools[names.Pool(value)] = true
+		}
+	})
 }
 
 func (w *nodeWatch) handler() handler.EventHandler {

@@ -29,7 +29,7 @@ func Search(ctx context.Context, server client.Reader, set *v1alpha1.YurtAppSet,
 		if err != nil {
 			return nil, err
 		}
-		if err := workload.EachMetadata(ctx, server, kind, set.Namespace, selector, func(object *metav1.PartialObjectMetadata) {
+		if err := workload.EachMetadata(ctx, server, kind.GroupVersionKind, set.Namespace, selector, func(object *metav1.PartialObjectMetadata) {
 			if mayBelong(set, object) && !known(object.Name) {
 				hits[object.Name] = object.ResourceVersion
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -160,7 +159,7 @@ func failed(record *record, live client.Object, err error) Outcome {
 	switch forgiven := record.failures-record.outages <= slipsForgiven; {
 	case isRace(err) && forgiven:
 		outcome.Waiting = "it changed while it was being written; trying again"
-	case isOutage(err), apierrors.IsInternalError(err) && forgiven && !classify(err).Lasting:
+	case isOutage(err), isSlip(err) && forgiven:
 		outcome.Waiting = "the API server did not take it; trying again: " + err.Error()
 	default:
 		outcome.Failure = classify(err)

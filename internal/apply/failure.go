@@ -26,7 +26,7 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// slipsForgiven is how many races or internal errors in a row pass for bad luck, and not for a failure.
+// slipsForgiven is how many races or slips in a row pass for bad luck, and not for a failure.
 const slipsForgiven = 5
 
 // isOutage reports whether err says nothing about the object. It must not fail a pool:
@@ -35,6 +35,13 @@ func isOutage(err error) bool {
 	_, unreachable := errors.AsType[net.Error](err)
 	return unreachable || errors.Is(err, context.Canceled) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsServiceUnavailable(err)
+}
+
+// isSlip reports whether err may be gone in a moment. An API server that has
+// only just started refuses everyone, until it has read the roles and the namespaces.
+func isSlip(err error) bool {
+	starting := apierrors.IsForbidden(err) && (strings.Contains(err.Error(), " cannot ") || strings.Contains(err.Error(), "not yet ready"))
+	return starting || apierrors.IsUnauthorized(err) || apierrors.IsInternalError(err) && !classify(err).Lasting
 }
 
 // isRace reports whether err means only that someone else wrote first.

@@ -16,12 +16,13 @@ func TestWhenAnErrorFailsAPool(t *testing.T) {
 		err   error
 		tries int
 	}{
-		"a refusal, at once":            {apierrors.NewForbidden(schema.GroupResource{}, "a", errors.New("quota")), 1},
-		"an unknown field, at once":     {apierrors.NewInternalError(errors.New(".spec.x: field not declared in schema")), 1},
-		"a broken webhook, in a while":  {apierrors.NewInternalError(errors.New("failed calling webhook")), slipsForgiven + 1},
-		"a busy API server, never":      {apierrors.NewTooManyRequests("busy", 1), never},
-		"a time-out, never":             {apierrors.NewTimeoutError("slow", 0), never},
-		"a connection that fell, never": {&url.Error{Op: "Patch", Err: io.EOF}, never},
+		"a refusal, at once":                  {apierrors.NewForbidden(schema.GroupResource{}, "a", errors.New("quota")), 1},
+		"an unknown field, at once":           {apierrors.NewInternalError(errors.New(".spec.x: field not declared in schema")), 1},
+		"a broken webhook, in a while":        {apierrors.NewInternalError(errors.New("failed calling webhook")), slipsForgiven + 1},
+		"a right that is lacking, in a while": {apierrors.NewForbidden(schema.GroupResource{}, "a", errors.New(`User "u" cannot patch resource`)), slipsForgiven + 1},
+		"a busy API server, never":            {apierrors.NewTooManyRequests("busy", 1), never},
+		"a time-out, never":                   {apierrors.NewTimeoutError("slow", 0), never},
+		"a connection that fell, never":       {&url.Error{Op: "Patch", Err: io.EOF}, never},
 	} {
 		got, record := never, &record{}
 		for try := 1; try < 20 && got == never; try++ {

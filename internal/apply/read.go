@@ -67,7 +67,7 @@ func (p *Pass) sameSet(set client.Object, readErr error) error {
 // listNames returns the name of every object of a kind in the set's namespace, ours or not.
 func (p *Pass) listNames(ctx context.Context, kind render.Kind) (map[string]bool, error) {
 	taken := map[string]bool{}
-	if err := workload.EachMetadata(ctx, p.server, kind, p.set.Namespace, labels.Everything(), func(object *metav1.PartialObjectMetadata) {
+	if err := workload.EachMetadata(ctx, p.server, kind.GroupVersionKind, p.set.Namespace, labels.Everything(), func(object *metav1.PartialObjectMetadata) {
 		taken[object.Name] = true
 	}); err != nil {
 		return nil, fmt.Errorf("checking that the name is free: %w", err)

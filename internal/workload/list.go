@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
@@ -39,7 +40,7 @@ func List(ctx context.Context, c client.Client, kind render.Kind, options ...cli
 }
 
 // EachMetadata visits the metadata of the objects of one kind. It holds one page at a time, however many there are.
-func EachMetadata(ctx context.Context, server client.Reader, kind render.Kind, namespace string, selector labels.Selector, visit func(*metav1.PartialObjectMetadata)) error {
+func EachMetadata(ctx context.Context, server client.Reader, kind schema.GroupVersionKind, namespace string, selector labels.Selector, visit func(*metav1.PartialObjectMetadata)) error {
 	options := &client.ListOptions{Namespace: namespace, LabelSelector: selector, Limit: 250}
 	for {
 		var page metav1.PartialObjectMetadataList

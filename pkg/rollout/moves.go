@@ -44,8 +44,10 @@ func nextMove(pool *pool) *v1alpha1.Move {
 		move.From = old.From // What it was last known to work on.
 	}
 	broken := started && !pool.Healthy || pool.is(v1alpha1.MoveFailed)
+	// A change that was refused has broken nothing, so it is no reason for the next to come ahead of the canary.
+	harmed := pool.is(v1alpha1.MoveFailed) && pool.Have != old.From
 	switch {
-	case broken && old.From == pool.Want, pool.inWave() && (pool.is(v1alpha1.MoveFailed) || old.Gate == v1alpha1.GateMend && !started):
+	case broken && old.From == pool.Want, pool.inWave() && (harmed || old.Gate == v1alpha1.GateMend && !started):
 		move.Gate = v1alpha1.GateMend
 	case pool.OnLatest && !pool.inWave():
 		move.Gate = v1alpha1.GateNodes

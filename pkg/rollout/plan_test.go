@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/poolpatch/poolpatch/api/v1alpha1"
+	"github.com/poolpatch/poolpatch/pkg/rollout"
 )
 
 // story is a rollout over the pools a (the canary), b and c (the wave east), and d (the rest).
@@ -166,5 +167,18 @@ func TestStories(t *testing.T) {
 			}
 			c.play(story{newWorld(policy, 0, 1, 1, 2), t})
 		})
+	}
+}
+
+func TestAPoolWhoseChangeWasRefusedWaitsForItsWaveWithTheNext(t *testing.T) {
+	step := rollout.Plan(rollout.Input{
+		Policy: v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Name: "canary"}}}, Edited: true, FreshID: "next", Now: time.Unix(0, 0),
+		Pools: []rollout.Pool{
+			{Name: "canary", Want: "v2", Have: "v1", Healthy: true},
+			{Name: "refused", Wave: 1, Want: "v2", Have: "v0", Healthy: true, Move: &v1alpha1.Move{From: "v0", To: "v1", Gate: v1alpha1.GateWave, State: v1alpha1.MoveFailed}},
+		},
+	})
+	if canary, refused := step.Pools[0].Waiting, step.Pools[1].Waiting; canary != "" || refused != "its wave, (rest)" {
+		t.Errorf("the canary waits for %q, and the other for %q", canary, refused)
 	}
 }

@@ -101,7 +101,7 @@ func (w *world) applyListed() {
 }
 
 func (w *world) applyFound() {
-	w.applySet("found", `image: "app:0"`, fmt.Sprintf("replicas: %d, topology: {discovery: {labelKey: shop}}, poolRemoval: {gracePeriod: 5s}", w.total))
+	w.applySet("found", `image: "app:0"`, fmt.Sprintf("replicas: %d, topology: {discovery: {labelKey: shop}}, poolRemoval: {gracePeriod: 0s}", w.total))
 }
 
 // finish leaves a world that can converge.

@@ -57,11 +57,17 @@ func quotes(file, example string) bool {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+	link, code := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile("`[^`\n]*`")
 	for _, page := range pages(t) {
-		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if heading := regexp.MustCompile(`(?mi)^#+ ` + strings.ReplaceAll(match[2], "-", ",?[ -]") + `$`); match[2] != "" && !heading.MatchString(read(t, target)) {
+				t.Errorf("%s: %s has no heading %s", page, target, match[2])
 			}
 		}
 	}
