@@ -29,7 +29,7 @@ func pages(t *testing.T) []string {
 	if err != nil || len(found) == 0 {
 		t.Fatal("no pages: ", err)
 	}
-	return append(found, cluster.Path("README.md"))
+	return append(found, cluster.Path("README.md"), cluster.Path("SECURITY.md"), cluster.Path("CONTRIBUTING.md"))
 }
 
 // Each YAML block names the file that it quotes, in a comment above it. Other tests apply those files.
